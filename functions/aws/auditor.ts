@@ -3,19 +3,25 @@ import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
 import { parse } from '@aws-lambda-powertools/parser';
 import { z } from 'zod';
 import { metered } from '../../layers/app/costs/metering';
-import { alertOf, metricsOf } from '../../layers/app/deployed/alert';
-import { abortAudit, advanceAudit, type AuditAdvance, beginRun, stepAudit } from '../../layers/app/deployed/audit-run';
-import { Names } from '../../layers/app/deployed/deployment';
-import { writeMonthlyReport } from '../../layers/app/deployed/monthly-report';
-import { monthSoFar } from '../../layers/app/deployed/spending';
+import { writeMonthlyReport } from '../../layers/app/deployed/costs/monthly-report';
+import { monthSoFar } from '../../layers/app/deployed/costs/spending';
+import { Names } from '../../layers/app/deployed/description/names';
+import { alertOf, metricsOf } from '../../layers/app/deployed/runs/alert';
+import {
+  abortAudit,
+  advanceAudit,
+  type AuditAdvance,
+  beginRun,
+  stepAudit,
+} from '../../layers/app/deployed/runs/audit-run';
 import {
   type RunRequest,
   runRequestSchema,
   type RunState,
   stateSchema,
   stepEventSchema,
-} from '../../layers/app/deployed/state';
-import { overdueDatasets } from '../../layers/app/deployed/watchdog';
+} from '../../layers/app/deployed/runs/state';
+import { overdueDatasets } from '../../layers/app/deployed/runs/watchdog';
 import type { Workspace } from '../../layers/app/workspace';
 import { SafeAuditError } from '../../layers/base/errors';
 import { Executions } from '../../layers/cloud/aws/executions';

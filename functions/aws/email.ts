@@ -1,6 +1,6 @@
 import { SendRawEmailCommand, SESClient } from '@aws-sdk/client-ses';
 import MailComposer from 'nodemailer/lib/mail-composer';
-import type { Email } from '../../layers/app/deployed/monthly-report';
+import type { Email } from '../../layers/app/deployed/costs/monthly-report';
 import { ask, clientConfig } from '../../layers/cloud/aws/client';
 
 export async function send(email: Email): Promise<void> {

@@ -1,8 +1,8 @@
 /** Rebuilds a vault's damaged shares. It needs the owner's secret for their tags, and can change no catalog. */
 import { parse } from '@aws-lambda-powertools/parser';
 import { z } from 'zod';
-import { repairVault } from '../../layers/app/deployed/repair-run';
-import { stateSchema } from '../../layers/app/deployed/state';
+import { repairVault } from '../../layers/app/deployed/runs/repair-run';
+import { stateSchema } from '../../layers/app/deployed/runs/state';
 import { label, logger, observed, workspaceFor } from './runtime';
 import { keyringOf } from './secret';
 

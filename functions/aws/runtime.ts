@@ -3,7 +3,7 @@ import { Logger } from '@aws-lambda-powertools/logger';
 import { getParameter, getParameters } from '@aws-lambda-powertools/parameters/ssm';
 import { Tracer } from '@aws-lambda-powertools/tracer';
 import type { Context } from 'aws-lambda';
-import { inFunction } from '../../layers/app/deployed/billing';
+import { inFunction } from '../../layers/app/deployed/costs/billing';
 import { type Config, parseConfig } from '../../layers/app/settings/config';
 import { createWorkspace, type Workspace } from '../../layers/app/workspace';
 import { BlockReader } from '../../layers/audit/block-reader';

@@ -11,7 +11,7 @@ import {
   keyGrant,
   objectArns,
   PRIVATE_IN_HOME,
-} from '../../layers/app/deployed/access';
+} from '../../layers/app/deployed/description/access';
 import { SafeAuditError } from '../../layers/base/errors';
 import type { NamedRole } from './roles';
 

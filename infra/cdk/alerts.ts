@@ -5,7 +5,7 @@ import { Key } from 'aws-cdk-lib/aws-kms';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { EmailSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
 import { Construct } from 'constructs';
-import type { Names } from '../../layers/app/deployed/deployment';
+import type { Names } from '../../layers/app/deployed/description/names';
 import type { NamedRole } from './roles';
 
 const KEY_ACTIONS = ['kms:Decrypt', 'kms:GenerateDataKey*'];

@@ -9,18 +9,18 @@ import { type ISecret, Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import { ACCESS, emailGrant, proverGrants } from '../../layers/app/deployed/access';
+import { ACCESS, emailGrant, proverGrants } from '../../layers/app/deployed/description/access';
 import {
   DEFAULT_CONCURRENCY,
   DEFAULT_NAME,
   DEPLOYMENT_TAG,
-  Names,
   REPORT_SCHEDULE,
   senderOf,
-} from '../../layers/app/deployed/deployment';
-import { refuseDatasetMistakes, requireKnownPrices } from '../../layers/app/deployed/mistakes';
-import { parameterText } from '../../layers/app/deployed/parameters';
-import { isRepairable } from '../../layers/app/deployed/reach';
+} from '../../layers/app/deployed/description/deployment';
+import { Names } from '../../layers/app/deployed/description/names';
+import { refuseDatasetMistakes, requireKnownPrices } from '../../layers/app/deployed/description/mistakes';
+import { parameterText } from '../../layers/app/deployed/description/parameters';
+import { isRepairable } from '../../layers/app/deployed/description/reach';
 import { configMistake, parseConfig } from '../../layers/app/settings/config';
 import { arnOf } from '../../layers/cloud/aws/arn';
 import { folderOf, grantAccess, locationOf } from './access';

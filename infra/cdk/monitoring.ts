@@ -10,7 +10,7 @@ import {
   type GraphSpec,
   type MetricSpec,
   type Watched,
-} from '../../layers/app/deployed/monitoring';
+} from '../../layers/app/deployed/description/monitoring';
 
 export class Monitoring extends Construct {
   constructor(scope: Construct, id: string, { topic, ...watched }: Watched & { readonly topic: ITopic }) {

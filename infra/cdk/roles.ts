@@ -1,7 +1,7 @@
 import { Stack, Validations } from 'aws-cdk-lib';
 import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
-import type { Grant } from '../../layers/app/deployed/access';
+import type { Grant } from '../../layers/app/deployed/description/access';
 
 /** A role with a fixed name, so that a policy in another account can admit it before it exists. */
 export class NamedRole extends Role {

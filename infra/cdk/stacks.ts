@@ -4,9 +4,14 @@ import { type IKey, Key } from 'aws-cdk-lib/aws-kms';
 import { Bucket, type IBucket } from 'aws-cdk-lib/aws-s3';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { Construct } from 'constructs';
-import { type Deployment, deploymentOf, keyOfBucket, madeBuckets } from '../../layers/app/deployed/deployment';
-import { refuseMistakes } from '../../layers/app/deployed/mistakes';
-import type { DeployedVault, Site } from '../../layers/app/deployed/reach';
+import {
+  type Deployment,
+  deploymentOf,
+  keyOfBucket,
+  madeBuckets,
+} from '../../layers/app/deployed/description/deployment';
+import { refuseMistakes } from '../../layers/app/deployed/description/mistakes';
+import type { DeployedVault, Site } from '../../layers/app/deployed/description/reach';
 import type { Config } from '../../layers/app/settings/config';
 import type { AwsPlace } from '../../layers/cloud/aws/arn';
 import { splitBucketLocation } from '../../layers/storage/location';

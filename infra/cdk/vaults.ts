@@ -1,8 +1,8 @@
 /** A vault as a construct's property: each of its stores at a site, or behind a prover outside AWS. */
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
-import { parameterText } from '../../layers/app/deployed/parameters';
-import { isSealedAtSource, parameterOf, storeParameterOf } from '../../layers/app/deployed/reach';
+import { parameterText } from '../../layers/app/deployed/description/parameters';
+import { isSealedAtSource, parameterOf, storeParameterOf } from '../../layers/app/deployed/description/reach';
 import { configMistake, parseConfig, type StoreConfig } from '../../layers/app/settings/config';
 import { prefixWithin } from '../../layers/storage/location';
 import { type Folder, folderOf, locationOf } from './access';

@@ -10,7 +10,7 @@ import { fingerprintOf } from '../chain/identity';
 import { isObject } from '../storage/store';
 import { proverOf } from './audit';
 import { configOf, datasetNames, requireUnmoved, settingsOf, storeConfigOf } from './datasets';
-import { isSealedAtSource } from './deployed/reach';
+import { isSealedAtSource } from './deployed/description/reach';
 import { type Check, type Examination, examine, type Observation } from './examination';
 import { auditorSecret, ownerSecret } from './keys';
 import { notCreated, requireAsConfigured } from './settings/configured';
@@ -30,7 +30,7 @@ export async function doctor(workspace: Workspace): Promise<Check[]> {
     },
     { subject: "auditor's secret", look: () => lookAtSecret(workspace, 'auditor') },
     ...names.map((name) => ({ subject: `${name}: access`, look: () => lookAtDataset(workspace, name) })),
-    ...(deployment ? (await import('./deployed/checks')).deploymentChecks(deployment) : []),
+    ...(deployment ? (await import('./deployed/client/checks')).deploymentChecks(deployment) : []),
   ];
   return pMap(examinations, examine, { concurrency: CHECKS_IN_FLIGHT });
 }

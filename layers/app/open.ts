@@ -2,7 +2,7 @@
 import { SafeAuditError } from '../base/errors';
 import { isFolder, prefixWithin, resolveLocation } from '../storage/location';
 import { locationOf } from './datasets';
-import { isDeployed } from './deployed/deployment';
+import { isDeployed } from './deployed/description/deployment';
 import { type Config, loadConfig, parseConfig } from './settings/config';
 import { createWorkspace, type Workspace, type WorkspaceOptions } from './workspace';
 
@@ -23,7 +23,7 @@ export async function openWorkspace(options: OpenOptions): Promise<Workspace> {
   // Naming a folder as the home is how to work locally with a deployment's configuration.
   const { remote = isDeployed(config) && (named === undefined || bucket !== undefined) } = options;
   if (!remote) return createWorkspace(config, options);
-  const { connect } = await import('./deployed/connect');
+  const { connect } = await import('./deployed/client/connect');
   return connect({ ...config, home: bucket ?? config.home }, options);
 }
 

@@ -6,8 +6,8 @@ import { type Costed, costed } from './costed';
 import type { EstimateOptions, EstimateResult } from './costs/estimate';
 import type { CostReport, ReportOptions } from './costs/report';
 import { chooseDataset, configOf, datasetNames } from './datasets';
-import type { PushedKey } from './deployed/push-key';
-import type { RemoteAuditOptions, RemoteAuditResult, RemoteSealOptions } from './deployed/remote';
+import type { PushedKey } from './deployed/client/push-key';
+import type { RemoteAuditOptions, RemoteAuditResult, RemoteSealOptions } from './deployed/client/remote';
 import { doctor } from './doctor';
 import { Documents } from './document';
 import type { ExportResult } from './evidence/export';
@@ -81,12 +81,12 @@ export class SafeAudit {
 
   /** As `seal`, but run by the deployment. */
   async sealRemotely(name: string, options: RemoteSealOptions = {}): Promise<SealReport> {
-    return (await import('./deployed/remote')).sealRemotely(this.workspace, name, options);
+    return (await import('./deployed/client/remote')).sealRemotely(this.workspace, name, options);
   }
 
   /** As `audit`, but run by the deployment, which also alerts and updates its metrics. */
   async auditRemotely(name?: string, options: RemoteAuditOptions = {}): Promise<RemoteAuditResult> {
-    return (await import('./deployed/remote')).auditRemotely(this.workspace, name, options);
+    return (await import('./deployed/client/remote')).auditRemotely(this.workspace, name, options);
   }
 
   /** Checks every signature and proof in a receipt or an exported history, offline. */
@@ -203,7 +203,7 @@ export class SafeAudit {
 
   /** Puts the home's key in the deployment's secrets, making one if there is none, and each key manager's secret. */
   async pushKey(): Promise<PushedKey> {
-    return (await import('./deployed/push-key')).pushKey(this.workspace);
+    return (await import('./deployed/client/push-key')).pushKey(this.workspace);
   }
 
   /** Checks the configuration and access, and changes nothing. */

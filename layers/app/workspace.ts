@@ -15,7 +15,7 @@ import { Engine } from '../crypto/engine';
 import { childLocation, isFolder, resolveLocation } from '../storage/location';
 import { openStore } from '../storage/open';
 import type { Store } from '../storage/store';
-import type { Deployment } from './deployed/deployment';
+import type { Deployment } from './deployed/description/deployment';
 import { Home } from './home';
 import { FolderKeyring, type Keyring } from './keyring';
 import { type Config, placeSchema } from './settings/config';

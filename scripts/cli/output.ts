@@ -1,7 +1,7 @@
 /** Results go to standard output, as text or as one JSON document. Progress and notices go to standard error. */
 import { once } from 'node:events';
 import { createInterface } from 'node:readline/promises';
-import type { RemoteOptions } from '../../layers/app/deployed/remote';
+import type { RemoteOptions } from '../../layers/app/deployed/client/remote';
 import { formatBytes, formatCount, printable } from '../../layers/base/text';
 import { describeError, EXIT_DONE, reportError } from './exit';
 

@@ -1,7 +1,8 @@
 /** `npm run demo:aws`: deploys the starter stack to LocalStack, seals some files, damages two, and shows the alert. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { DeleteObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
-import { DEFAULT_NAME, Names } from '../../layers/app/deployed/deployment';
+import { DEFAULT_NAME } from '../../layers/app/deployed/description/deployment';
+import { Names } from '../../layers/app/deployed/description/names';
 import { messageOf } from '../../layers/base/errors';
 import { arnOf } from '../../layers/cloud/aws/arn';
 import { splitBucketLocation } from '../../layers/storage/location';

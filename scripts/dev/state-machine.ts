@@ -1,9 +1,9 @@
 /** Runs the deployed definition in this process, and counts what Step Functions limits and the emulators do not. */
 import { readFileSync } from 'node:fs';
-import { abortAudit, advanceAudit, beginRun, stepAudit } from '../../layers/app/deployed/audit-run';
-import { repairVault } from '../../layers/app/deployed/repair-run';
-import { advanceSeal, ROUND_LIMITS, stepSeal } from '../../layers/app/deployed/seal-run';
-import { type RunRequest, stateSchema, stepEventSchema } from '../../layers/app/deployed/state';
+import { abortAudit, advanceAudit, beginRun, stepAudit } from '../../layers/app/deployed/runs/audit-run';
+import { repairVault } from '../../layers/app/deployed/runs/repair-run';
+import { advanceSeal, ROUND_LIMITS, stepSeal } from '../../layers/app/deployed/runs/seal-run';
+import { type RunRequest, stateSchema, stepEventSchema } from '../../layers/app/deployed/runs/state';
 import type { Workspace } from '../../layers/app/workspace';
 import { randomHex } from '../../layers/base/bytes';
 import { messageOf } from '../../layers/base/errors';

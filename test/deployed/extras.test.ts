@@ -1,11 +1,11 @@
 /** Vaults and volumes from the configuration: their provers, their prices, and their runs of the real definition. */
 import { storeProverOf } from '../../layers/app/datasets';
-import { alertOf } from '../../layers/app/deployed/alert';
-import { advanceAudit } from '../../layers/app/deployed/audit-run';
-import { inFunction } from '../../layers/app/deployed/billing';
-import { repairVault } from '../../layers/app/deployed/repair-run';
-import { datasetsHolding } from '../../layers/app/deployed/seal-events';
-import { stateSchema } from '../../layers/app/deployed/state';
+import { inFunction } from '../../layers/app/deployed/costs/billing';
+import { alertOf } from '../../layers/app/deployed/runs/alert';
+import { advanceAudit } from '../../layers/app/deployed/runs/audit-run';
+import { repairVault } from '../../layers/app/deployed/runs/repair-run';
+import { datasetsHolding } from '../../layers/app/deployed/runs/seal-events';
+import { stateSchema } from '../../layers/app/deployed/runs/state';
 import { parseConfig } from '../../layers/app/settings/config';
 import { placesOfStore } from '../../layers/catalog/stores';
 import { serveProvers } from '../../layers/cloud/prover-server';

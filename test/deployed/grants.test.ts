@@ -1,5 +1,5 @@
-import { deploymentOf } from '../../layers/app/deployed/deployment';
-import { missingFrom, policyNeeds } from '../../layers/app/deployed/grants';
+import { deploymentOf } from '../../layers/app/deployed/description/deployment';
+import { missingFrom, policyNeeds } from '../../layers/app/deployed/description/grants';
 import { parseConfig } from '../../layers/app/settings/config';
 
 const KEY = 'arn:aws:kms:us-east-1:222222222222:key/media';

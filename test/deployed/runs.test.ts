@@ -1,9 +1,9 @@
 /** Whole runs of the real definition, over stores in memory, with functions that fail or are called twice. */
-import { alertOf, metricsOf } from '../../layers/app/deployed/alert';
-import { advanceAudit, beginRun } from '../../layers/app/deployed/audit-run';
-import { AnnouncedSealer, datasetsHolding } from '../../layers/app/deployed/seal-events';
-import { ROUND_LIMITS } from '../../layers/app/deployed/seal-run';
-import { overdueDatasets } from '../../layers/app/deployed/watchdog';
+import { alertOf, metricsOf } from '../../layers/app/deployed/runs/alert';
+import { advanceAudit, beginRun } from '../../layers/app/deployed/runs/audit-run';
+import { AnnouncedSealer, datasetsHolding } from '../../layers/app/deployed/runs/seal-events';
+import { ROUND_LIMITS } from '../../layers/app/deployed/runs/seal-run';
+import { overdueDatasets } from '../../layers/app/deployed/runs/watchdog';
 import { parseConfig } from '../../layers/app/settings/config';
 import { execute, type Functions, functionsOf } from '../../scripts/dev/state-machine';
 import { BLOCK, DAY, found, Harness, type HarnessOptions, objectsOf } from '../support/harness';

@@ -1,13 +1,13 @@
 /** What runs of the real definition record, and how budgets hold them, over stores in memory. */
 import fc from 'fast-check';
-import { inFunction } from '../../layers/app/deployed/billing';
-import { writeMonthlyReport } from '../../layers/app/deployed/monthly-report';
-import { StoredPurse } from '../../layers/app/deployed/purse';
-import { AnnouncedSealer } from '../../layers/app/deployed/seal-events';
-import { ROUND_LIMITS } from '../../layers/app/deployed/seal-run';
-import { monthSoFar } from '../../layers/app/deployed/spending';
-import { Quotes } from '../../layers/cost/quotes';
+import { inFunction } from '../../layers/app/deployed/costs/billing';
+import { writeMonthlyReport } from '../../layers/app/deployed/costs/monthly-report';
+import { StoredPurse } from '../../layers/app/deployed/costs/purse';
+import { monthSoFar } from '../../layers/app/deployed/costs/spending';
+import { AnnouncedSealer } from '../../layers/app/deployed/runs/seal-events';
+import { ROUND_LIMITS } from '../../layers/app/deployed/runs/seal-run';
 import { PriceBook } from '../../layers/cost/prices';
+import { Quotes } from '../../layers/cost/quotes';
 import { quantityOf } from '../../layers/cost/usage';
 import { monthOf, readUsage, spendIn } from '../../layers/cost/usage-log';
 import { MemoryStore } from '../../layers/storage/memory-store';

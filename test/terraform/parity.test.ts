@@ -1,7 +1,7 @@
 /** The CDK's templates against Terraform's plans, with a mocked provider, for the same safeaudit.yaml. */
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { DEPLOYMENT_TAG } from '../../layers/app/deployed/deployment';
+import { DEPLOYMENT_TAG } from '../../layers/app/deployed/description/deployment';
 import { appOf, HERE } from '../infra/synth';
 import { ALERT_KEY, factsOfCdk, factsOfTerraform } from './facts';
 import { installedModules, INSTALL_TIMEOUT_MS, planned, Workspace } from './workspace';

@@ -2,12 +2,12 @@
 import {
   auditedIn,
   type Deployment,
-  Names,
   plainStartOf,
   REPORT_SCHEDULE,
   stateMachineArnOf,
   UPLOAD_BATCHES_AT_ONCE,
-} from '../../../layers/app/deployed/deployment';
+} from '../../../layers/app/deployed/description/deployment';
+import { Names } from '../../../layers/app/deployed/description/names';
 import { arnOf, type AwsPlace } from '../../../layers/cloud/aws/arn';
 import { splitBucketLocation } from '../../../layers/storage/location';
 import { isElsewhere } from './permissions';

@@ -7,9 +7,10 @@ import {
   PRIVATE_IN_HOME,
   proverGrants,
   secretGrant,
-} from '../../../layers/app/deployed/access';
-import type { StepArns } from '../../../layers/app/deployed/definition';
-import { type DeployedGroup, type Deployment, Names, senderOf } from '../../../layers/app/deployed/deployment';
+} from '../../../layers/app/deployed/description/access';
+import type { StepArns } from '../../../layers/app/deployed/description/definition';
+import { type DeployedGroup, type Deployment, senderOf } from '../../../layers/app/deployed/description/deployment';
+import { Names } from '../../../layers/app/deployed/description/names';
 import {
   keyManagerUses,
   mergerNeeds,
@@ -18,8 +19,8 @@ import {
   repairerNeeds,
   type Use,
   vaultNeedsAt,
-} from '../../../layers/app/deployed/optional-uses';
-import type { Site } from '../../../layers/app/deployed/reach';
+} from '../../../layers/app/deployed/description/optional-uses';
+import type { Site } from '../../../layers/app/deployed/description/reach';
 import type { DatasetConfig } from '../../../layers/app/settings/config';
 import { arnOf, type AwsPlace } from '../../../layers/cloud/aws/arn';
 import type { FUNCTION_MB } from '../../../layers/cost/shapes';

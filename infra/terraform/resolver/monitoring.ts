@@ -1,12 +1,13 @@
 /** The alarms and the dashboard, in the form that CloudWatch takes. */
-import { auditedIn, type Deployment, Names, stateMachineArnOf } from '../../../layers/app/deployed/deployment';
+import { auditedIn, type Deployment, stateMachineArnOf } from '../../../layers/app/deployed/description/deployment';
+import { Names } from '../../../layers/app/deployed/description/names';
 import {
   alarmsFor,
   type AlarmSpec,
   graphRowsFor,
   type GraphSpec,
   type Watched,
-} from '../../../layers/app/deployed/monitoring';
+} from '../../../layers/app/deployed/description/monitoring';
 import { arnOf } from '../../../layers/cloud/aws/arn';
 
 function watchedIn(deployment: Deployment): Watched {

@@ -1,13 +1,13 @@
 /** Every role of a deployment, in whichever account, and what it may do. */
-import { ACCESS, admitting, bucketGrants, keyGrant } from '../../../layers/app/deployed/access';
-import type { Use } from '../../../layers/app/deployed/optional-uses';
+import { ACCESS, admitting, bucketGrants, keyGrant } from '../../../layers/app/deployed/description/access';
 import {
   auditedIn,
   type Deployment,
   keyOfBucket,
-  Names,
   stateMachineArnOf,
-} from '../../../layers/app/deployed/deployment';
+} from '../../../layers/app/deployed/description/deployment';
+import { Names } from '../../../layers/app/deployed/description/names';
+import type { Use } from '../../../layers/app/deployed/description/optional-uses';
 import { arnOf, type AwsPlace } from '../../../layers/cloud/aws/arn';
 import { type Handler, stepArnsOf } from './handlers';
 import { allow, folderAt, iamArn, type Statement } from './statements';

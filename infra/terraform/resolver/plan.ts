@@ -1,15 +1,19 @@
 /** What the AWS module makes in one account, as maps for `for_each`. An absent value is null, which HCL can test for. */
-import { definitionOf } from '../../../layers/app/deployed/definition';
+import { definitionOf } from '../../../layers/app/deployed/description/definition';
 import {
   auditedIn,
   type Deployment,
   deploymentOf,
   keyOfBucket,
   madeBuckets,
-  Names,
-} from '../../../layers/app/deployed/deployment';
-import { refuseDatasetMistakes, refuseMistakes, requireKnownPrices } from '../../../layers/app/deployed/mistakes';
-import { parameterText } from '../../../layers/app/deployed/parameters';
+} from '../../../layers/app/deployed/description/deployment';
+import { Names } from '../../../layers/app/deployed/description/names';
+import {
+  refuseDatasetMistakes,
+  refuseMistakes,
+  requireKnownPrices,
+} from '../../../layers/app/deployed/description/mistakes';
+import { parameterText } from '../../../layers/app/deployed/description/parameters';
 import { type Config, configMistake, type DatasetConfig, parseConfig } from '../../../layers/app/settings/config';
 import { arnOf, type AwsPlace, isFunctionArn } from '../../../layers/cloud/aws/arn';
 import { FUNCTION_MB } from '../../../layers/cost/shapes';

@@ -1,5 +1,5 @@
 /** IAM statements, and the documents that hold them. */
-import type { Grant } from '../../../layers/app/deployed/access';
+import type { Grant } from '../../../layers/app/deployed/description/access';
 import { arnOf, type AwsPlace } from '../../../layers/cloud/aws/arn';
 import { splitBucketLocation } from '../../../layers/storage/location';
 

@@ -16,7 +16,7 @@ import { resolveLocation } from '../../storage/location';
 import { isObject } from '../../storage/store';
 import { sampleBlocksOf } from '../audit';
 import { configOf, datasetNames, ownPrefixesOf, requireListable, settingsOf, storeConfigOf } from '../datasets';
-import { sharedInventory } from '../deployed/billing';
+import { sharedInventory } from '../deployed/costs/billing';
 import { notCreated, requireAsConfigured } from '../settings/configured';
 import { scheduleSchema } from '../settings/schedule';
 import {

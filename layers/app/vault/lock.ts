@@ -13,7 +13,7 @@ import { codeOf, SafeAuditError } from '../../base/errors';
 import type { DatasetHome } from '../../catalog/catalog';
 import { withPrefix } from '../../storage/prefixed';
 import { ifFound } from '../../storage/store';
-import { takeLease } from '../deployed/lease';
+import { takeLease } from '../deployed/runs/lease';
 
 const BEAT_MS = 5000;
 const STALE_MS = 20_000;

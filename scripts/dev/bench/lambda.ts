@@ -10,7 +10,7 @@ import { json } from 'node:stream/consumers';
 import { CopyObjectCommand, CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { unzipSync } from 'fflate';
-import { ROUND_LIMITS } from '../../../layers/app/deployed/seal-run';
+import { ROUND_LIMITS } from '../../../layers/app/deployed/runs/seal-run';
 import { SafeAudit } from '../../../layers/app/safeaudit';
 import { parseConfig } from '../../../layers/app/settings/config';
 import { createWorkspace } from '../../../layers/app/workspace';

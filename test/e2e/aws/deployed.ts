@@ -8,7 +8,7 @@ import {
   PutObjectCommand,
   S3Client,
 } from '@aws-sdk/client-s3';
-import type { Names } from '../../../layers/app/deployed/deployment';
+import type { Names } from '../../../layers/app/deployed/description/names';
 import { monthOf } from '../../../layers/cost/usage-log';
 import { startOf } from '../../../layers/report/calendar';
 import { splitBucketLocation } from '../../../layers/storage/location';

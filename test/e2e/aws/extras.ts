@@ -2,7 +2,7 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ListObjectsV2Command } from '@aws-sdk/client-s3';
-import type { Names } from '../../../layers/app/deployed/deployment';
+import type { Names } from '../../../layers/app/deployed/description/names';
 import { arnOf } from '../../../layers/cloud/aws/arn';
 import { EMULATED_PLACE, Project } from '../../../scripts/dev/emulators/project';
 import { BLOCK, contentOf } from '../../support/harness';

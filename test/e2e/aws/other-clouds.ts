@@ -8,7 +8,7 @@ import {
   waitUntilFunctionUpdated,
 } from '@aws-sdk/client-lambda';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import type { Names } from '../../../layers/app/deployed/deployment';
+import type { Names } from '../../../layers/app/deployed/description/names';
 import type { Project } from '../../../scripts/dev/emulators/project';
 import { useAzurite, useFakeGcs } from '../../support/clouds';
 import { CHECKOUT } from '../../support/command';

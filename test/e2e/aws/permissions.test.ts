@@ -5,7 +5,7 @@ import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-sec
 import { GetTopicAttributesCommand, SetTopicAttributesCommand, SNSClient } from '@aws-sdk/client-sns';
 import { CliCredentialsStackSynthesizer } from 'aws-cdk-lib';
 import { zipSync } from 'fflate';
-import { Names } from '../../../layers/app/deployed/deployment';
+import { Names } from '../../../layers/app/deployed/description/names';
 import { startMinistack } from '../../../scripts/dev/emulators/ministack';
 import { EMULATED_PLACE, Project } from '../../../scripts/dev/emulators/project';
 import { appOf } from '../../infra/synth';

@@ -14,7 +14,7 @@ import {
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { SESClient, VerifyEmailIdentityCommand } from '@aws-sdk/client-ses';
 import { ListExecutionsCommand, SFNClient } from '@aws-sdk/client-sfn';
-import { Names } from '../../../layers/app/deployed/deployment';
+import { Names } from '../../../layers/app/deployed/description/names';
 import { randomHex } from '../../../layers/base/bytes';
 import { arnOf } from '../../../layers/cloud/aws/arn';
 import { splitBucketLocation } from '../../../layers/storage/location';

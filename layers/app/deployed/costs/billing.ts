@@ -1,10 +1,10 @@
 /** Metering the calls of a deployment's functions. */
-import { randomHex } from '../../base/bytes';
-import { RUNTIMES } from '../../cost/meters';
-import type { Inventory } from '../../cost/model';
-import { metered } from '../costs/metering';
-import { note, type Workspace } from '../workspace';
-import type { RunState, StepEvent } from './state';
+import { randomHex } from '../../../base/bytes';
+import { RUNTIMES } from '../../../cost/meters';
+import type { Inventory } from '../../../cost/model';
+import { metered } from '../../costs/metering';
+import { note, type Workspace } from '../../workspace';
+import type { RunState, StepEvent } from '../runs/state';
 
 /** What a deployment keeps, and pays for monthly, however many datasets it has. Each key manager has a secret. */
 export function sharedInventory(keyManagers = 0): Inventory {

@@ -1,6 +1,6 @@
 /** Who may do what in which folder of a bucket: the trust table, as IAM statements. */
-import { arnOf, type AwsPlace } from '../../cloud/aws/arn';
-import type { DatasetConfig, StoreConfig } from '../settings/config';
+import { arnOf, type AwsPlace } from '../../../cloud/aws/arn';
+import type { DatasetConfig, StoreConfig } from '../../settings/config';
 
 /** Patterns of keys, relative to a folder. */
 export interface Access {

@@ -1,8 +1,8 @@
 /** How a deployment reaches each dataset: through which site, with which prover, and what the functions are told. */
-import type { AwsPlace } from '../../cloud/aws/arn';
-import { cloudOf, isFolder, prefixWithin } from '../../storage/location';
-import { type Config, configMistake, type DatasetConfig, type StoreConfig } from '../settings/config';
-import type { Schedule } from '../settings/schedule';
+import type { AwsPlace } from '../../../cloud/aws/arn';
+import { cloudOf, isFolder, prefixWithin } from '../../../storage/location';
+import { type Config, configMistake, type DatasetConfig, type StoreConfig } from '../../settings/config';
+import type { Schedule } from '../../settings/schedule';
 
 const DEFAULT_SWEEP = '90d';
 

@@ -1,10 +1,11 @@
 /** The statements that a bucket or key which the stack does not own needs in its policy. We print them, and never apply them. */
 import { z } from 'zod';
-import { groupBy } from '../../base/lists';
-import { arnOf, type AwsPlace } from '../../cloud/aws/arn';
-import { splitBucketLocation } from '../../storage/location';
+import { groupBy } from '../../../base/lists';
+import { arnOf, type AwsPlace } from '../../../cloud/aws/arn';
+import { splitBucketLocation } from '../../../storage/location';
 import { ACCESS, type Access, admitting, bucketGrants, keyGrant, type PolicyStatement } from './access';
-import { type Deployment, madeBuckets, Names } from './deployment';
+import { type Deployment, madeBuckets } from './deployment';
+import { Names } from './names';
 import { keyManagerUses, mergerNeeds, repairerNeeds, type Use as FolderUse, vaultNeedsAt } from './optional-uses';
 
 export interface PolicyNeed {

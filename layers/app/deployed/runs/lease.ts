@@ -1,11 +1,11 @@
 /** One run at a time per dataset. A lease lasts as long as its execution runs, so it needs no release and cannot go stale. */
 import { z } from 'zod';
-import { decodeJson, encodeJson, FORMAT, formatSchema } from '../../base/codec';
-import { MAX_IDENTITY_BYTES } from '../../base/limits';
-import { newestNumber, numberedKey } from '../../chain/numbering';
-import { withPrefix } from '../../storage/prefixed';
-import { type Store, unlessTaken } from '../../storage/store';
-import type { Home } from '../home';
+import { decodeJson, encodeJson, FORMAT, formatSchema } from '../../../base/codec';
+import { MAX_IDENTITY_BYTES } from '../../../base/limits';
+import { newestNumber, numberedKey } from '../../../chain/numbering';
+import { withPrefix } from '../../../storage/prefixed';
+import { type Store, unlessTaken } from '../../../storage/store';
+import type { Home } from '../../home';
 
 const leaseSchema = z.object({ format: formatSchema, execution: z.string() });
 

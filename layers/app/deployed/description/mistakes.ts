@@ -1,12 +1,12 @@
 /** What AWS would refuse halfway through a deployment, or the functions afterwards, is refused beforehand. */
-import { toleratedOf } from '../../catalog/stores';
-import { PRICE_LIST } from '../../cost/price-list';
-import { PriceBook } from '../../cost/prices';
-import { Quotes } from '../../cost/quotes';
-import { billerOf, itemOf, type Place } from '../../cost/usage';
-import { prefixWithin } from '../../storage/location';
-import { knownPlaceOf, setupBetween } from '../costs/places';
-import { type Config, configMistake, type DatasetConfig, type StoreConfig } from '../settings/config';
+import { toleratedOf } from '../../../catalog/stores';
+import { PRICE_LIST } from '../../../cost/price-list';
+import { PriceBook } from '../../../cost/prices';
+import { Quotes } from '../../../cost/quotes';
+import { billerOf, itemOf, type Place } from '../../../cost/usage';
+import { prefixWithin } from '../../../storage/location';
+import { knownPlaceOf, setupBetween } from '../../costs/places';
+import { type Config, configMistake, type DatasetConfig, type StoreConfig } from '../../settings/config';
 import { auditedIn, type Deployment } from './deployment';
 import { isRepairable, isSealedAtSource } from './reach';
 

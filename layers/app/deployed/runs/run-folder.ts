@@ -2,16 +2,16 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import pMap, { pMapIterable } from 'p-map';
 import { z } from 'zod';
-import type { Purse } from '../../audit/budget';
-import type { Done, Job } from '../../audit/job';
-import { decodeJson, encodeJson, FORMAT, formatSchema } from '../../base/codec';
-import { SafeAuditError } from '../../base/errors';
-import { MAX_PAGE_BYTES } from '../../base/limits';
-import { splitBucketLocation } from '../../storage/location';
-import { withPrefix } from '../../storage/prefixed';
-import { ifFound, type Store, unlessTaken } from '../../storage/store';
-import type { Home } from '../home';
-import { StoredPurse } from './purse';
+import type { Purse } from '../../../audit/budget';
+import type { Done, Job } from '../../../audit/job';
+import { decodeJson, encodeJson, FORMAT, formatSchema } from '../../../base/codec';
+import { SafeAuditError } from '../../../base/errors';
+import { MAX_PAGE_BYTES } from '../../../base/limits';
+import { splitBucketLocation } from '../../../storage/location';
+import { withPrefix } from '../../../storage/prefixed';
+import { ifFound, type Store, unlessTaken } from '../../../storage/store';
+import type { Home } from '../../home';
+import { StoredPurse } from '../costs/purse';
 import type { RunState, StepEvent, StepReply } from './state';
 
 const FILES_IN_FLIGHT = 4;

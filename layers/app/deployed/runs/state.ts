@@ -1,8 +1,8 @@
 /** What the state machine passes between its tasks: pointers and a few words, never plans or results. */
 import { z } from 'zod';
-import { countSchema } from '../../base/codec';
-import { usdSchema } from '../../cost/prices';
-import { nameSchema } from '../settings/units';
+import { countSchema } from '../../../base/codec';
+import { usdSchema } from '../../../cost/prices';
+import { nameSchema } from '../../settings/units';
 
 const runIdSchema = z.string().regex(/^[\w-]{1,128}$/);
 /** As Step Functions hands over an error that it caught. */

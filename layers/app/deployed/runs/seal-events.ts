@@ -1,18 +1,25 @@
 /** Sealing objects as the bucket announces them. An event only says where to look, so its order and age do not matter. */
 import { unescape } from 'node:querystring';
-import { drive } from '../../audit/job';
-import { ordersToSeal } from '../../audit/seal/orders';
-import { SealJob } from '../../audit/seal/seal-job';
-import type { Order, SealTally } from '../../audit/seal/shard';
-import { GiB } from '../../base/bytes';
-import { monthOf } from '../../cost/usage-log';
-import { prefixWithin } from '../../storage/location';
-import { affordable, noteFirstSeal, NothingLeft, sealAllowanceOf, type SealTerms, sealTermsOf } from '../costs/budgets';
-import { metered } from '../costs/metering';
-import { configOf } from '../datasets';
-import { type OwnerSession, type SealReport, sealReportOf, SHARDS_IN_FLIGHT } from '../seal';
-import { note, type Workspace } from '../workspace';
-import { UPLOAD_BATCHES_AT_ONCE } from './deployment';
+import { drive } from '../../../audit/job';
+import { ordersToSeal } from '../../../audit/seal/orders';
+import { SealJob } from '../../../audit/seal/seal-job';
+import type { Order, SealTally } from '../../../audit/seal/shard';
+import { GiB } from '../../../base/bytes';
+import { monthOf } from '../../../cost/usage-log';
+import { prefixWithin } from '../../../storage/location';
+import {
+  affordable,
+  noteFirstSeal,
+  NothingLeft,
+  sealAllowanceOf,
+  type SealTerms,
+  sealTermsOf,
+} from '../../costs/budgets';
+import { metered } from '../../costs/metering';
+import { configOf } from '../../datasets';
+import { type OwnerSession, type SealReport, sealReportOf, SHARDS_IN_FLIGHT } from '../../seal';
+import { note, type Workspace } from '../../workspace';
+import { UPLOAD_BATCHES_AT_ONCE } from '../description/deployment';
 import { prepareToSeal } from './seal-run';
 
 /** What one call can read and tag with time to spare. The rest waits for the scheduled run, which shards it. */

@@ -1,11 +1,11 @@
 /** What a deployment has spent, from the names of its usage records. */
 import pMap from 'p-map';
-import { CHARGE_PLACES, Money, ZERO } from '../../cost/money';
-import { monthOf, type Spend, spendIn } from '../../cost/usage-log';
-import { budgetedPartOf } from '../costs/budgets';
-import { configOf } from '../datasets';
-import type { Workspace } from '../workspace';
-import type { RunState } from './state';
+import { CHARGE_PLACES, Money, ZERO } from '../../../cost/money';
+import { monthOf, type Spend, spendIn } from '../../../cost/usage-log';
+import { budgetedPartOf } from '../../costs/budgets';
+import { configOf } from '../../datasets';
+import type { Workspace } from '../../workspace';
+import type { RunState } from '../runs/state';
 
 const LISTINGS_IN_FLIGHT = 8;
 

@@ -1,5 +1,5 @@
 /** What the optional functions use, which Terraform grants and `doctor` looks for in the policies of others. */
-import { childLocation } from '../../storage/location';
+import { childLocation } from '../../../storage/location';
 import { ACCESS, type Access, SEEN } from './access';
 import type { DeployedGroup, Deployment } from './deployment';
 import type { DeployedStore, Site } from './reach';

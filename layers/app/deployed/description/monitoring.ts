@@ -1,5 +1,5 @@
 /** The alarms and the dashboard, as both CDK and Terraform declare them. Findings have an alert of their own. */
-import type { Names } from './deployment';
+import type { Names } from './names';
 
 /** The lowest value of the Verdict metric at which something planned was not proved. */
 const INCOMPLETE = 2;

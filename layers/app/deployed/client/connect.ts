@@ -1,11 +1,12 @@
 /** The command's and the library's way into a deployment: its home, its secrets and its provers. */
-import { arnOf } from '../../cloud/aws/arn';
-import { callerPlace } from '../../cloud/aws/caller';
-import { Secrets } from '../../cloud/aws/secrets';
-import { SecretsKeyring } from '../keyring';
-import { type Config, parseConfig } from '../settings/config';
-import { createWorkspace, type Workspace, type WorkspaceOptions } from '../workspace';
-import { auditedIn, deploymentOf, Names } from './deployment';
+import { arnOf } from '../../../cloud/aws/arn';
+import { callerPlace } from '../../../cloud/aws/caller';
+import { Secrets } from '../../../cloud/aws/secrets';
+import { SecretsKeyring } from '../../keyring';
+import { type Config, parseConfig } from '../../settings/config';
+import { createWorkspace, type Workspace, type WorkspaceOptions } from '../../workspace';
+import { auditedIn, deploymentOf } from '../description/deployment';
+import { Names } from '../description/names';
 
 export async function connect(config: Config, options: WorkspaceOptions): Promise<Workspace> {
   const deployment = deploymentOf(config, await callerPlace(config.aws?.region));

@@ -1,12 +1,12 @@
 /** A purse that functions share through the home: numbered totals, each written only if its number is still free. */
 import pRetry from 'p-retry';
 import { z } from 'zod';
-import type { Purse } from '../../audit/budget';
-import { KiB } from '../../base/bytes';
-import { decodeJson, encodeJson, FORMAT, formatSchema } from '../../base/codec';
-import { SafeAuditError } from '../../base/errors';
-import { newestNumber, numberedKey } from '../../chain/numbering';
-import { type Store, unlessTaken } from '../../storage/store';
+import type { Purse } from '../../../audit/budget';
+import { KiB } from '../../../base/bytes';
+import { decodeJson, encodeJson, FORMAT, formatSchema } from '../../../base/codec';
+import { SafeAuditError } from '../../../base/errors';
+import { newestNumber, numberedKey } from '../../../chain/numbering';
+import { type Store, unlessTaken } from '../../../storage/store';
 
 /** A Map starts its shards together, so those that lose a race spread out. */
 const PATIENCE = { retries: 30, minTimeout: 20, factor: 1.5, maxTimeout: 10_000, randomize: true };

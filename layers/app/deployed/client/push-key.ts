@@ -1,17 +1,18 @@
 /** Puts a home's two secrets, and its groups', where the deployed functions read them. */
 import { randomBytes } from 'node:crypto';
-import { SafeAuditError } from '../../base/errors';
-import { auditorSecretOf, createIdentity, fingerprintOf } from '../../chain/identity';
-import { Secrets } from '../../cloud/aws/secrets';
-import { SECRET_BYTES } from '../../crypto/blocks';
-import { failedWith } from '../../storage/store';
-import { groupSecretText } from '../group/key-manager';
-import { findRecord } from '../group/open';
-import { FolderKeyring } from '../keyring';
-import { type KeyInfo, requireOwner } from '../keys';
-import { configMistake } from '../settings/config';
-import { requireDeployment, type Workspace } from '../workspace';
-import { type DeployedGroup, Names } from './deployment';
+import { SafeAuditError } from '../../../base/errors';
+import { auditorSecretOf, createIdentity, fingerprintOf } from '../../../chain/identity';
+import { Secrets } from '../../../cloud/aws/secrets';
+import { SECRET_BYTES } from '../../../crypto/blocks';
+import { failedWith } from '../../../storage/store';
+import { groupSecretText } from '../../group/key-manager';
+import { findRecord } from '../../group/open';
+import { FolderKeyring } from '../../keyring';
+import { type KeyInfo, requireOwner } from '../../keys';
+import { configMistake } from '../../settings/config';
+import { requireDeployment, type Workspace } from '../../workspace';
+import type { DeployedGroup } from '../description/deployment';
+import { Names } from '../description/names';
 
 export interface PushedKey extends KeyInfo {
   /** The secret of each group that has a key manager. Null until the group has been created. */

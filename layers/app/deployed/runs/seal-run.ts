@@ -1,8 +1,8 @@
 /** Sealing on the state machine, in rounds: plan some shards, let the Map tag them, commit, and go on from there. */
-import type { Done } from '../../audit/job';
-import { priceOfShard } from '../../audit/seal/budgeting';
-import { ordersToSeal } from '../../audit/seal/orders';
-import { SealJob, type SealOutcome } from '../../audit/seal/seal-job';
+import type { Done } from '../../../audit/job';
+import { priceOfShard } from '../../../audit/seal/budgeting';
+import { ordersToSeal } from '../../../audit/seal/orders';
+import { SealJob, type SealOutcome } from '../../../audit/seal/seal-job';
 import {
   addSealTally,
   type Omission,
@@ -10,11 +10,11 @@ import {
   type SealResult,
   type SealShard,
   SealTally,
-} from '../../audit/seal/shard';
-import { ensurePowers } from '../../audit/seal/tagging';
-import { codeOf, messageOf } from '../../base/errors';
-import { plural } from '../../base/text';
-import { SHAPES } from '../../cost/shapes';
+} from '../../../audit/seal/shard';
+import { ensurePowers } from '../../../audit/seal/tagging';
+import { codeOf, messageOf } from '../../../base/errors';
+import { plural } from '../../../base/text';
+import { SHAPES } from '../../../cost/shapes';
 import {
   affordable,
   approve,
@@ -24,14 +24,14 @@ import {
   sealAllowanceOf,
   sealPricingOf,
   sealTermsOf,
-} from '../costs/budgets';
-import { requireOrdinary } from '../datasets';
-import { adoptKey } from '../keys';
-import { type OwnerSession, ownerSession, sealReportOf } from '../seal';
-import { note, type Workspace } from '../workspace';
-import { meteredCall } from './billing';
+} from '../../costs/budgets';
+import { requireOrdinary } from '../../datasets';
+import { adoptKey } from '../../keys';
+import { type OwnerSession, ownerSession, sealReportOf } from '../../seal';
+import { note, type Workspace } from '../../workspace';
+import { meteredCall } from '../costs/billing';
+import { runBudgetLeft, runSpendUsd } from '../costs/spending';
 import { RunFolder } from './run-folder';
-import { runBudgetLeft, runSpendUsd } from './spending';
 import type { RunState, StepEvent, StepReply } from './state';
 
 export const FUNCTION_SEAL_LIMITS = { ...SEAL_LIMITS, shardBytes: SHAPES.deployedSealShardBytes };

@@ -1,15 +1,16 @@
 /** What `doctor` looks at in a deployment. */
 import { isDeepStrictEqual } from 'node:util';
-import { messageOf } from '../../base/errors';
-import { arnOf } from '../../cloud/aws/arn';
-import { bucketRegion } from '../../cloud/aws/bucket-region';
-import * as aws from '../../cloud/aws/inspection';
-import { Secrets } from '../../cloud/aws/secrets';
-import { splitBucketLocation } from '../../storage/location';
-import type { Examination, Observation } from '../examination';
-import { auditedIn, type Deployment, Names, stateMachineArnOf, UPLOAD_BATCHES_AT_ONCE } from './deployment';
-import { missingFrom, type PolicyNeed, policyNeeds } from './grants';
-import type { DeployedDataset, DeployedVault } from './reach';
+import { messageOf } from '../../../base/errors';
+import { arnOf } from '../../../cloud/aws/arn';
+import { bucketRegion } from '../../../cloud/aws/bucket-region';
+import * as aws from '../../../cloud/aws/inspection';
+import { Secrets } from '../../../cloud/aws/secrets';
+import { splitBucketLocation } from '../../../storage/location';
+import type { Examination, Observation } from '../../examination';
+import { auditedIn, type Deployment, stateMachineArnOf, UPLOAD_BATCHES_AT_ONCE } from '../description/deployment';
+import { Names } from '../description/names';
+import { missingFrom, type PolicyNeed, policyNeeds } from '../description/grants';
+import type { DeployedDataset, DeployedVault } from '../description/reach';
 
 export function deploymentChecks(deployment: Deployment): Examination[] {
   const names = new Names(deployment.name);

@@ -1,23 +1,23 @@
 /** Repairing a vault between two audits of one run. Each step must have achieved something for another to follow. */
-import { vaultHealthOf } from '../../audit/store-health';
-import { SafeAuditError } from '../../base/errors';
-import { sumOf } from '../../base/lists';
-import { plural } from '../../base/text';
-import type { Address } from '../../catalog/catalog';
-import { storeIndexOf } from '../../catalog/stores';
-import { Meter } from '../../cost/usage';
-import { prefixWithin } from '../../storage/location';
-import { allowanceOf } from '../costs/budgets';
-import { pricesOf } from '../costs/places';
-import { configOf, openSealed } from '../datasets';
-import type { StoreConfig } from '../settings/config';
-import { addressIn, requireAsConfigured } from '../settings/configured';
-import { repairFindings } from '../vault/repair';
-import type { VaultRepairs } from '../vault/types';
-import type { Workspace } from '../workspace';
-import { meteredCall } from './billing';
-import { isRepairable } from './reach';
-import { runBudgetLeft } from './spending';
+import { vaultHealthOf } from '../../../audit/store-health';
+import { SafeAuditError } from '../../../base/errors';
+import { sumOf } from '../../../base/lists';
+import { plural } from '../../../base/text';
+import type { Address } from '../../../catalog/catalog';
+import { storeIndexOf } from '../../../catalog/stores';
+import { Meter } from '../../../cost/usage';
+import { prefixWithin } from '../../../storage/location';
+import { allowanceOf } from '../../costs/budgets';
+import { pricesOf } from '../../costs/places';
+import { configOf, openSealed } from '../../datasets';
+import type { StoreConfig } from '../../settings/config';
+import { addressIn, requireAsConfigured } from '../../settings/configured';
+import { repairFindings } from '../../vault/repair';
+import type { VaultRepairs } from '../../vault/types';
+import type { Workspace } from '../../workspace';
+import { meteredCall } from '../costs/billing';
+import { runBudgetLeft } from '../costs/spending';
+import { isRepairable } from '../description/reach';
 import { ended, type RunState } from './state';
 
 /** About four hours, in which the vault has no other run. */

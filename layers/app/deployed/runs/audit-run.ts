@@ -1,20 +1,20 @@
 /** Auditing on the state machine: plan the roll call, then the proofs, then conclude. The Map runs the shards between. */
-import { OverBudget } from '../../audit/auditor/begin';
-import type { AuditReport } from '../../audit/auditor/conclude';
-import { ProvingJob } from '../../audit/auditor/proving';
-import { RollCallJob, type RollCallResults } from '../../audit/auditor/roll-call';
-import type { AuditRun } from '../../audit/auditor/run';
-import type { VaultHealth } from '../../audit/store-health';
-import { SafeAuditError } from '../../base/errors';
-import { beginAudit, blankAudit, noteVerdict, recordFailure, resumeAudit } from '../audit';
-import { configOf } from '../datasets';
-import { deliver, storedReport } from '../receipts';
-import type { Workspace } from '../workspace';
-import { meteredCall } from './billing';
+import { OverBudget } from '../../../audit/auditor/begin';
+import type { AuditReport } from '../../../audit/auditor/conclude';
+import { ProvingJob } from '../../../audit/auditor/proving';
+import { RollCallJob, type RollCallResults } from '../../../audit/auditor/roll-call';
+import type { AuditRun } from '../../../audit/auditor/run';
+import type { VaultHealth } from '../../../audit/store-health';
+import { SafeAuditError } from '../../../base/errors';
+import { beginAudit, blankAudit, noteVerdict, recordFailure, resumeAudit } from '../../audit';
+import { configOf } from '../../datasets';
+import { deliver, storedReport } from '../../receipts';
+import type { Workspace } from '../../workspace';
+import { meteredCall } from '../costs/billing';
+import { runBudgetLeft } from '../costs/spending';
+import { isRepairable, isSealedAtSource } from '../description/reach';
 import { leasesOf, takeLease } from './lease';
-import { isRepairable, isSealedAtSource } from './reach';
 import { RunFolder } from './run-folder';
-import { runBudgetLeft } from './spending';
 import { ended, type RunRequest, runRequestSchema, type RunState, type StepEvent, type StepReply } from './state';
 
 const ROLL_CALL = 'roll-call';

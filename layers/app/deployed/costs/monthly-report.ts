@@ -1,12 +1,12 @@
 /** The report that a deployment writes on the first of each month. */
-import { monthOf } from '../../cost/usage-log';
-import { startOf } from '../../report/calendar';
-import { renderReport, REPORT_FORMATS, type ReportFormat } from '../../report/formats';
-import { summaryOf } from '../../report/summary';
-import { childLocation } from '../../storage/location';
-import { monthsReport } from '../costs/report';
-import type { Workspace } from '../workspace';
-import { senderOf } from './deployment';
+import { monthOf } from '../../../cost/usage-log';
+import { startOf } from '../../../report/calendar';
+import { renderReport, REPORT_FORMATS, type ReportFormat } from '../../../report/formats';
+import { summaryOf } from '../../../report/summary';
+import { childLocation } from '../../../storage/location';
+import { monthsReport } from '../../costs/report';
+import type { Workspace } from '../../workspace';
+import { senderOf } from '../description/deployment';
 
 /** SES takes a message of 10 MB, after base64 has added over a third. */
 const MAX_ATTACHED_BYTES = 7_000_000;

@@ -1,8 +1,8 @@
 /** What a concluded audit tells the people on call. */
-import type { AuditReport } from '../../audit/auditor/conclude';
-import { healthLines } from '../../audit/health-wording';
-import { groupBy } from '../../base/lists';
-import { formatCount, plural, printable } from '../../base/text';
+import type { AuditReport } from '../../../audit/auditor/conclude';
+import { healthLines } from '../../../audit/health-wording';
+import { groupBy } from '../../../base/lists';
+import { formatCount, plural, printable } from '../../../base/text';
 import type { AuditAdvance } from './audit-run';
 
 const KEYS_SHOWN = 20;

@@ -1,7 +1,7 @@
 /** Notices audits that should have happened and did not. A missing metric cannot, past a week. */
 import pMap from 'p-map';
-import { ifFound, unlessTaken } from '../../storage/store';
-import type { Workspace } from '../workspace';
+import { ifFound, unlessTaken } from '../../../storage/store';
+import type { Workspace } from '../../workspace';
 import { leasesOf } from './lease';
 
 const SLACK_SHARE = 0.25;

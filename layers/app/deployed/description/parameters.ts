@@ -1,6 +1,6 @@
 /** Settings as Parameter Store holds them for the functions. */
-import { KiB } from '../../base/bytes';
-import { configMistake } from '../settings/config';
+import { KiB } from '../../../base/bytes';
+import { configMistake } from '../../settings/config';
 
 const MAX_PARAMETER_BYTES = 8 * KiB;
 
