@@ -9,11 +9,10 @@ import { documentChain } from '../group/documents';
 import { peekAt } from '../group/peek';
 import { withPrefix } from '../storage/prefixed';
 import { ifFound, type Store, unlessTaken } from '../storage/store';
+import { DESCRIPTOR_KEY, HEADS_PREFIX } from './keys';
 import { nodeRefSchema } from './node';
 import { MAX_DOCUMENT_BYTES } from './text';
 
-const DESCRIPTOR_KEY = 'document.json';
-export const HEADS_PREFIX = 'heads/';
 export const ID_BYTES = 16;
 /** Keeps a head well within its limit. An editor spreads more over several commits. */
 export const MAX_HUNKS = 20_000;

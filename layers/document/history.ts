@@ -16,15 +16,8 @@ import { withPrefix } from '../storage/prefixed';
 import { failedWith, ifFound, type Store } from '../storage/store';
 import { type Change, hunksOf } from './change';
 import { Cipher } from './cipher';
-import {
-  bodySchema,
-  type Descriptor,
-  type DocumentHead,
-  HEADS_PREFIX,
-  ID_BYTES,
-  type Revision,
-  revisionSchema,
-} from './formats';
+import { bodySchema, type Descriptor, type DocumentHead, ID_BYTES, type Revision, revisionSchema } from './formats';
+import { HEADS_PREFIX } from './keys';
 import { MissingPackError, Packs, type PackWriter } from './packs';
 import { TextTree } from './tree';
 

@@ -6,7 +6,7 @@ import { MAX_HEAD_BYTES } from '../../base/limits';
 import { sumOf } from '../../base/lists';
 import { catalogSigner } from '../../chain/identity';
 import { numberedKey } from '../../chain/numbering';
-import { HEADS_PREFIX } from '../../document/formats';
+import { HEADS_PREFIX } from '../../document/keys';
 import { type Diagnosis, diagnose, reinstate } from '../../document/recovery';
 import { repack as rewrite } from '../../document/rewriting';
 import { failedWith, isObject, type ObjectInfo, type Store } from '../../storage/store';

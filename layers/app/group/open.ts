@@ -7,8 +7,8 @@ import { decodeJson, encodeReadableJson, FORMAT, formatSchema } from '../../base
 import { SafeAuditError } from '../../base/errors';
 import { MAX_IDENTITY_BYTES } from '../../base/limits';
 import { type Address, addressSchema } from '../../catalog/catalog';
-import { findDescriptor, hasHeads, HEADS_PREFIX } from '../../document/formats';
-import type { GroupAccess } from '../../group/access';
+import { findDescriptor, hasHeads } from '../../document/formats';
+import { HEADS_PREFIX } from '../../document/keys';
 import { decodeKey, type Issuer } from '../../group/key-file';
 import { callingThread, Manager } from '../../group/manager';
 import { memberReader, ownerReader } from '../../group/readers';
@@ -116,7 +116,7 @@ export async function openGroup(workspace: Workspace, name: string): Promise<Gro
 }
 
 /** The owner's group with this id. Undefined if the home has none. */
-export async function findGroup(workspace: Workspace, id: string): Promise<GroupAccess | undefined> {
+export async function findGroup(workspace: Workspace, id: string): Promise<GroupView | undefined> {
   const record = (await allRecords(workspace)).find((each) => each.id === id);
   return record && openGroup(workspace, record.name);
 }

@@ -2,9 +2,7 @@
 import { z } from 'zod';
 import { codeOf, SafeAuditError } from '../../base/errors';
 import { MIN_VAULT_STORES } from '../../base/limits';
-import type { Address } from '../../catalog/catalog';
 import { DEFAULT_BLOCK_BYTES } from '../../crypto/blocks';
-import type { GroupAccess } from '../../group/access';
 import type { Tagger } from '../../vault/shares';
 import type { OpenStore } from '../../vault/stores';
 import { configOf } from '../datasets';
@@ -14,6 +12,7 @@ import { blockSizeSchema, choice, nameSchema, parseInput } from '../settings/uni
 import type { Workspace } from '../workspace';
 import { addressOf, admit, inUse, requireApart } from './places';
 import { Revision } from './revision';
+import { announce, groupNamed } from './sharing';
 import type { VaultCreateOptions, VaultInfo, VaultStore, VaultWriteOptions } from './types';
 
 const optionsSchema = z.object({
@@ -33,21 +32,6 @@ export function powersKeeper({ engine, secret, signer, layout, scheme }: Tagger)
       await layout.putPowers(tags, signer, await (powers ??= engine.makePowers(secret, layout.blockBytes, scheme)));
     }
   };
-}
-
-async function openGroup(workspace: Workspace, name: string): Promise<GroupAccess> {
-  return (await import('../group/open')).openGroup(workspace, name);
-}
-
-/** Tells the group's members where the vault is. They sign in as themselves. */
-export async function announce(
-  workspace: Workspace,
-  group: string,
-  name: string,
-  stores: readonly Address[],
-): Promise<void> {
-  const places = stores.map(({ location, endpoint, region }) => ({ location, endpoint, region }));
-  await (await import('../group/open')).shareVault(workspace, group, name, places);
 }
 
 export async function create(
@@ -76,7 +60,7 @@ export async function create(
   // Before any folder is made.
   if ((await workspace.home.datasetNames()).includes(name))
     throw new SafeAuditError('usage', `There is already a dataset called "${name}". Choose another name.`);
-  const group = options.group === undefined ? undefined : await openGroup(workspace, options.group);
+  const group = options.group === undefined ? undefined : await groupNamed(workspace, options.group);
   const stores = await admit(workspace, addresses, (store, [key]) => {
     if (key !== undefined) throw inUse(store, key);
   });
@@ -99,7 +83,7 @@ export async function share(
   groupName: string,
   options: VaultWriteOptions,
 ): Promise<VaultInfo> {
-  const group = await openGroup(workspace, groupName);
+  const group = await groupNamed(workspace, groupName);
   return Revision.run(workspace, name, { ...options, group }, async (revision) => {
     await revision.commit();
     await announce(workspace, group.name, name, revision.snapshot.stores.addresses);

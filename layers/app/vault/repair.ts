@@ -20,10 +20,11 @@ import { knownPlaceOf, pricesOf } from '../costs/places';
 import type { AuditResult } from '../receipts';
 import { parseInput } from '../settings/units';
 import { progressOf, type ProgressOptions, type Workspace } from '../workspace';
-import { announce, powersKeeper } from './create';
+import { powersKeeper } from './create';
 import { headsOf, openOwned, type OwnedVault } from './open';
 import { addReading, addressOf, admit, inUse, isSamePlace, requireApart, storesOf } from './places';
 import { publish, Revision } from './revision';
+import { announce, groupOf } from './sharing';
 import type {
   VaultOmission,
   VaultRepairOptions,
@@ -263,7 +264,7 @@ export async function replaceStore(
   const tally = emptyTally();
   await Revision.run(workspace, name, { ...options, addsNothing: true, isRescue: true }, async (revision) => {
     const { vault, snapshot } = revision;
-    const { stores: before, group } = vault.charter;
+    const before = vault.charter.stores;
     const slot = slotOf(before, name, old);
     const given = addressOf(store);
     // The same place may come back with other credentials.
@@ -290,7 +291,7 @@ export async function replaceStore(
     );
     revision.moveTo(after);
     await revision.commit();
-    const shared = group && (await (await import('../group/open')).findGroup(workspace, group.id));
+    const shared = await groupOf(workspace, vault.charter);
     if (shared) await announce(workspace, shared.name, name, after);
   });
   return repair(workspace, name, { ...options, full: false }, tally);

@@ -28,6 +28,7 @@ import { note, type Workspace } from '../workspace';
 import { whileLocked } from './lock';
 import { headsOf, openOwned, type OwnedVault, putState, rootsOf } from './open';
 import { storesOf } from './places';
+import { groupOf } from './sharing';
 import type { VaultInfo, VaultWriteOptions, VaultWritten } from './types';
 
 const MAX_WAIT_MS = 86_400_000;
@@ -86,9 +87,9 @@ interface Intent extends VaultWriteOptions {
   readonly isRescue?: boolean;
 }
 
-async function groupOf(workspace: Workspace, name: string, { group }: Charter): Promise<GroupAccess | undefined> {
+async function requireGroup(workspace: Workspace, name: string, { group }: Charter): Promise<GroupAccess | undefined> {
   if (!group) return undefined;
-  const found = await (await import('../group/open')).findGroup(workspace, group.id);
+  const found = await groupOf(workspace, { group });
   if (found) return found;
   throw new SafeAuditError(
     'usage',
@@ -157,7 +158,7 @@ export class Revision {
       const needed = intent.isRescue ? codingOf(stores.slots.length, charter.blockBytes).needed : stores.quorum;
       await requireCurrent(vault, stores, needed);
       if (!intent.addsNothing || !vault.head) {
-        const group = intent.group ?? (await groupOf(workspace, name, charter));
+        const group = intent.group ?? (await requireGroup(workspace, name, charter));
         charter = { ...charter, ...(await keysFor(charter, ownerKeys(vault.secret), group)) };
       }
       return work(new Revision(workspace, vault, charter, { stores, roots: await rootsOf(vault) }));
