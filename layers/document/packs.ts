@@ -106,7 +106,7 @@ export class Packs {
     return node;
   }
 
-  private damaged({ pack }: NodeRef, problem: string, Kind = SafeAuditError): SafeAuditError {
+  damaged({ pack }: NodeRef, problem: string, Kind = SafeAuditError): SafeAuditError {
     return new Kind(
       'damaged',
       `The document in ${this.store.location} is damaged: ${packKey(pack)} ${problem}. ` +

@@ -6,7 +6,7 @@
  */
 import { sumOf } from '../base/lists';
 import { type Change, partsOf, type Range } from './change';
-import type { NodeRef } from './node';
+import { MAX_CHILDREN, MIN_LEAF_BYTES, type Node, type NodeRef } from './node';
 import type { Packs, PackWriter } from './packs';
 import { bytesOfChars, charsInBytes, requireFits } from './text';
 import { type Piece, piecesIn, TreeBuilder } from './tree-builder';
@@ -136,9 +136,13 @@ export class TextTree {
   private async open(pieces: readonly Piece[], chosen: readonly boolean[]): Promise<Piece[]> {
     const nodes = this.packs.load(pieces.filter((piece, i): piece is NodeRef => chosen[i]!));
     const opened: Piece[] = [];
+    // A member could otherwise make one tiny leaf stand for millions. The limit is twice what an honest tree has.
+    let spareRefs = MAX_CHILDREN + (2 * this.bytes) / MIN_LEAF_BYTES;
     for (const [i, piece] of pieces.entries()) {
-      if (chosen[i]) opened.push(...piecesIn((await nodes.next()).value as Parameters<typeof piecesIn>[0]));
-      else opened.push(piece);
+      const parts = chosen[i] ? piecesIn((await nodes.next()).value as Node) : [piece];
+      if (isRef(parts[0]!) && (spareRefs -= parts.length) < 0)
+        throw this.packs.damaged(this.root!, 'has a tree with more nodes than its text can fill');
+      opened.push(...parts);
     }
     return opened;
   }

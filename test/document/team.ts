@@ -65,10 +65,11 @@ export class Team {
   member(id: string, { faults, device = id }: { faults?: Faults; device?: string } = {}) {
     const base = faults ? this.world.process(faults).workspace : this.world.observer();
     const workspace = { ...base, home: new Home(`s3://device-${device}`, base.openStore) };
-    const { documents } = new SafeAudit(workspace);
+    const { documents, vaults } = new SafeAudit(workspace);
     const as = this.keyOf(id);
     return {
       documents,
+      vaults,
       as,
       cat: async () => (await documents.read(DOC, { as })).content.toString(),
       append: (insert: string) => documents.splice(DOC, { insert }, { as }),

@@ -9,22 +9,15 @@ import { compileDossier } from '../../layers/audit/dossier';
 import { dispatch } from '../../layers/audit/prover/prover';
 import { checkReceipt } from '../../layers/audit/verify-receipt';
 import { sha256Hex } from '../../layers/base/bytes';
-import { SafeAuditError } from '../../layers/base/errors';
 import { blobKey } from '../../layers/chain/blobs';
 import { readBody } from '../../layers/cloud/http';
 import { temporaryFolder } from '../storage/helpers';
 import { collect } from '../support/collect';
 import { BLOCK, contentOf, Harness } from '../support/harness';
-import { mutateBytes, mutateValue } from './mutations';
+import { mutateBytes, mutateValue, orRefusal } from './mutations';
 import { simulation } from './world';
 
 const SIZES = { a: BLOCK + 1, b: 10, c: 10 };
-
-function orRefusal<T>(work: () => Promise<T>): Promise<T | undefined> {
-  return Promise.resolve()
-    .then(work)
-    .catch((error) => (error instanceof SafeAuditError ? undefined : Promise.reject(error)));
-}
 
 simulation('fuzzing every file of the home and the tag store', 1, async ({ random }) => {
   const h = await Harness.sealed(SIZES, { dataset: { scheme: random.pick(['public', 'private']) } });

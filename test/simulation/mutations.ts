@@ -1,5 +1,13 @@
 /** Changes valid input a little, which reaches further into a decoder than random bytes do. */
+import { SafeAuditError } from '../../layers/base/errors';
 import type { Random } from './random';
+
+/** Undefined for a typed error. Any other fails the test. */
+export function orRefusal<T>(work: () => Promise<T>): Promise<T | undefined> {
+  return Promise.resolve()
+    .then(work)
+    .catch((error) => (error instanceof SafeAuditError ? undefined : Promise.reject(error)));
+}
 
 const ODD_VALUES = [
   null,
