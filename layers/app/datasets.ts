@@ -11,12 +11,16 @@ import type { Policy } from '../catalog/policy';
 import { placesOfStore } from '../catalog/stores';
 import type { Identity } from '../chain/identity';
 import { DEFAULT_BLOCK_BYTES } from '../crypto/blocks';
-import { cloudOf, isFolder, prefixWithin } from '../storage/location';
+import { cloudOf, isFolder, prefixWithin, resolveLocation } from '../storage/location';
 import { withPrefix } from '../storage/prefixed';
 import { failedWith, firstKey, type Store } from '../storage/store';
 import type { DatasetConfig, StoreConfig } from './settings/config';
 import { addressIn, notCreated, requireAsConfigured } from './settings/configured';
 import type { Workspace } from './workspace';
+
+const NAMES_SHOWN = 20;
+
+export type Kind = NonNullable<Settings['kind']>;
 
 export interface SealedDataset {
   readonly books: Books;
@@ -53,23 +57,47 @@ export async function datasetNames({ home, config }: Workspace): Promise<string[
   return [...new Set([...(await home.datasetNames()), ...Object.keys(config.datasets)])].sort();
 }
 
-export async function requireDatasets(workspace: Workspace): Promise<string[]> {
+export async function isDataset(workspace: Workspace, name: string): Promise<boolean> {
+  return configOf(workspace, name) !== undefined || workspace.home.hasDataset(name);
+}
+
+export async function requireDatasets(workspace: Workspace, kind?: Kind): Promise<string[]> {
   const names = await datasetNames(workspace);
   if (names.length > 0) return names;
-  const { location } = workspace.home;
+  const start = kind ? `${kind} create` : 'seal LOCATION';
   throw new SafeAuditError(
     'usage',
-    `The home ${location} has no datasets. Start with "safeaudit seal LOCATION", or name another home with --home.`,
+    `The home ${workspace.home.location} has no datasets. Start with "safeaudit ${start}", or name another home with --home.`,
   );
 }
 
-/** The name may be left out where there is only one dataset. */
-export async function chooseDataset(workspace: Workspace, name: string | undefined): Promise<string> {
-  if (name !== undefined && configOf(workspace, name)) return name;
-  const names = await requireDatasets(workspace);
-  if (name === undefined ? names.length === 1 : names.includes(name)) return name ?? names[0]!;
-  const problem = name === undefined ? 'There are several datasets' : `There is no dataset called "${name}"`;
-  throw new SafeAuditError('usage', `${problem}. Name one of: ${names.join(', ')}`);
+/** The name may be left out where there is only one dataset. `kind` is what the caller wants, for the message. */
+export async function chooseDataset(workspace: Workspace, name: string | undefined, kind?: Kind): Promise<string> {
+  if (name !== undefined && (await isDataset(workspace, name))) return name;
+  const names = await requireDatasets(workspace, kind);
+  const meant = name === undefined ? names : kind ? [] : await sealedAt(workspace, names, name);
+  if (meant.length === 1) return meant[0]!;
+  const problem =
+    name === undefined ? 'There are several datasets' : `There is no ${kind ?? 'dataset'} called "${name}"`;
+  const more = names.length > NAMES_SHOWN ? ', and more that "safeaudit status" lists' : '';
+  throw new SafeAuditError('usage', `${problem}. The home has: ${names.slice(0, NAMES_SHOWN).join(', ')}${more}.`);
+}
+
+/** After `seal ./photos` people write `audit ./photos`. A bare word is only ever a name. */
+async function sealedAt(workspace: Workspace, names: readonly string[], text: string): Promise<string[]> {
+  if (!text.includes('/') && text !== '.') return [];
+  const location = resolveLocation(text);
+  const found: string[] = [];
+  for (const name of names) {
+    if ((await locationOf(workspace, name)) === location && !(await kindOf(workspace, name))) found.push(name);
+  }
+  return found;
+}
+
+/** Undefined for an ordinary dataset. */
+export async function kindOf(workspace: Workspace, name: string): Promise<Kind | undefined> {
+  const latest = (await workspace.home.hasDataset(name)) ? await latestSettings(workspace, name) : undefined;
+  return (latest ?? configOf(workspace, name))?.kind;
 }
 
 export async function openSealed(workspace: Workspace, name: string | undefined): Promise<SealedDataset> {
@@ -79,14 +107,14 @@ export async function openSealed(workspace: Workspace, name: string | undefined)
   return { books, heads: { ledger, catalog } };
 }
 
-/** Reads the catalog without the ledger's check, so that a rolled-back dataset is still found, and then refused. */
 export async function locationOf(workspace: Workspace, name: string): Promise<string | undefined> {
-  const configured = configOf(workspace, name);
+  return configOf(workspace, name)?.location ?? (await latestSettings(workspace, name))?.data.location;
+}
+
+/** Reads the catalog without the ledger's check, so that a rolled-back dataset is still found, and then refused. */
+async function latestSettings({ home }: Workspace, name: string): Promise<Settings | undefined> {
   try {
-    return (
-      configured?.location ??
-      (await (await workspace.home.booksOf(name)).catalog.chain.latest())?.body.settings.data.location
-    );
+    return (await (await home.booksOf(name)).catalog.chain.latest())?.body.settings;
   } catch (error) {
     // One dataset that cannot be opened must not stop the work on others.
     if (codeOf(error) === 'untrusted' || codeOf(error) === 'usage') return undefined;
@@ -141,14 +169,20 @@ export function currentSettings(workspace: Workspace, { books: { home }, heads }
 }
 
 const OWN_COMMANDS = {
+  dataset: '"safeaudit seal" and "put" add objects, "ls" and "get" read them, and "restore" mends damage',
   vault: '"safeaudit vault put" adds files, "vault get" reads them, and "vault repair" mends damage',
   volume: '"safeaudit volume push" changes it, "volume pull" reads it, and "volume repair" mends damage',
 };
 
+export function requireKind(name: string, { kind }: Pick<Settings, 'kind'>, wanted: Kind | undefined): void {
+  if (kind === wanted) return;
+  const is = `${kind ? `a ${kind}` : 'an ordinary dataset'}${wanted ? `, not a ${wanted}` : ''}`;
+  throw new SafeAuditError('usage', `"${name}" is ${is}: ${OWN_COMMANDS[kind ?? 'dataset']}.`);
+}
+
 /** Sealing, accepting or replacing one of a vault's or a volume's objects would break the code that ties them together. */
 export function requireOrdinary(name: string, settings: Pick<Settings, 'kind'> | undefined): void {
-  if (settings?.kind)
-    throw new SafeAuditError('usage', `"${name}" is a ${settings.kind}: ${OWN_COMMANDS[settings.kind]}.`);
+  requireKind(name, settings ?? {}, undefined);
 }
 
 export function requireSameShape(name: string, { blockBytes, scheme }: Settings, wanted: Settings): void {

@@ -69,6 +69,12 @@ export class Home {
     return names.length === 0;
   }
 
+  /** One short listing, however many datasets there are. */
+  async hasDataset(name: string): Promise<boolean> {
+    if (!this.mayExist() || !nameSchema.safeParse(name).success) return false;
+    return (await firstKey(withPrefix(await this.store(), `${DATASETS_PREFIX}${name}/`))) !== undefined;
+  }
+
   /** One short listing for each dataset, however much it holds. */
   async datasetNames(): Promise<string[]> {
     if (!this.mayExist()) return [];

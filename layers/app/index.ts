@@ -20,7 +20,7 @@ export type { RemoteAuditOptions, RemoteAuditResult, RemoteSealOptions } from '.
 export type { Check } from './examination';
 export type { AuditResult } from './receipts';
 export type { ExportResult } from './evidence/export';
-export type { DatasetStatus, History, SealedObject } from './inspect';
+export type { DatasetStatus, History, Overview, SealedObject } from './inspect';
 export type { KeyInfo } from './keys';
 export type { OpenOptions } from './open';
 export type { RestoreOptions, RestoreResult } from './restore';

@@ -8,7 +8,7 @@ import { messageOf, SafeAuditError } from '../base/errors';
 import { prefixRange } from '../base/keys';
 import type { Acceptance, Settings } from '../catalog/catalog';
 import { blockCount } from '../crypto/blocks';
-import { chooseDataset, configOf, datasetNames, openSealed } from './datasets';
+import { chooseDataset, configOf, datasetNames, isDataset, openSealed } from './datasets';
 import type { Workspace } from './workspace';
 
 const DATASETS_IN_FLIGHT = 8;
@@ -31,6 +31,13 @@ export interface DatasetStatus extends Partial<VaultHealth> {
   readonly provedSince: string | null;
   /** Why the catalog or the ledger cannot be read or trusted. */
   readonly error?: string;
+}
+
+export interface Overview {
+  readonly home: string;
+  readonly datasets: readonly DatasetStatus[];
+  /** A group's members are in its own store, which `groups.list` reads. */
+  readonly groups: readonly { readonly name: string; readonly location: string }[];
 }
 
 export interface SealedObject {
@@ -56,11 +63,20 @@ export async function status(workspace: Workspace, name?: string): Promise<Datas
   return pMap(names, (each) => statusOf(workspace, each), { concurrency: DATASETS_IN_FLIGHT });
 }
 
+export async function overview(workspace: Workspace, name?: string): Promise<Overview> {
+  const records = await (await import('./group/open')).allRecords(workspace);
+  const groups = records
+    .filter((record) => name === undefined || record.name === name)
+    .map((record) => ({ name: record.name, location: record.address.location }));
+  const isGroupOnly = name !== undefined && groups.length > 0 && !(await isDataset(workspace, name));
+  return { home: workspace.home.location, datasets: isGroupOnly ? [] : await status(workspace, name), groups };
+}
+
 async function statusOf(workspace: Workspace, name: string): Promise<DatasetStatus> {
   const { home } = workspace;
-  const location = configOf(workspace, name)?.location ?? null;
+  const { location = null, kind } = configOf(workspace, name) ?? {};
   const nothing = { objects: 0, totalBytes: 0, totalBlocks: 0, openFindings: 0, unprovedObjects: 0 };
-  const unsealed = { name, location, ...nothing, sealedAt: null, lastAudit: null, provedSince: null };
+  const unsealed = { name, kind, location, ...nothing, sealedAt: null, lastAudit: null, provedSince: null };
   if (location !== null && !(await home.findIdentity())) return unsealed;
   const books = await home.booksOf(name);
   try {

@@ -7,12 +7,10 @@ import { compareKeys } from '../base/keys';
 import { type CatalogBody, type CatalogHead, emptyBody, type Entry, type Settings } from '../catalog/catalog';
 import type { Edit } from '../catalog/tree';
 import { catalogSigner } from '../chain/identity';
-import { chooseDataset, openSealed, type SealedDataset } from './datasets';
+import { chooseDataset, type Kind, openSealed, requireKind, type SealedDataset } from './datasets';
 import { describeKey, ensureKey, type KeyInfo, ownerSecret } from './keys';
 import { nameSchema, parseInput } from './settings/units';
 import { note, type Workspace } from './workspace';
-
-type Kind = NonNullable<Settings['kind']>;
 
 export interface NewKeyOptions {
   /** Called if this is the home's first use, as soon as it has its key. */
@@ -42,10 +40,9 @@ export async function createManaged(
 }
 
 export async function openManaged(workspace: Workspace, name: string, kind: Kind): Promise<SealedDataset> {
-  const dataset = await openSealed(workspace, await chooseDataset(workspace, name));
+  const dataset = await openSealed(workspace, await chooseDataset(workspace, name, kind));
   const { body } = dataset.heads.catalog;
-  if (body.settings.kind !== kind)
-    throw new SafeAuditError('usage', `"${name}" is not a ${kind}. Make one with "safeaudit ${kind} create".`);
+  requireKind(name, body.settings, kind);
   note(workspace, { dataset: name, catalog: body });
   return dataset;
 }

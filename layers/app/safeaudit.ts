@@ -5,7 +5,7 @@ import { clean, type CleanResult } from './clean';
 import { type Costed, costed } from './costed';
 import type { EstimateOptions, EstimateResult } from './costs/estimate';
 import type { CostReport, ReportOptions } from './costs/report';
-import { chooseDataset, configOf, datasetNames } from './datasets';
+import { chooseDataset, configOf, datasetNames, type Kind, kindOf } from './datasets';
 import type { PushedKey } from './deployed/client/push-key';
 import type { RemoteAuditOptions, RemoteAuditResult, RemoteSealOptions } from './deployed/client/remote';
 import { doctor } from './doctor';
@@ -21,6 +21,8 @@ import {
   listFindings,
   listObjects,
   listUnproved,
+  overview,
+  type Overview,
   type SealedObject,
   status,
 } from './inspect';
@@ -30,6 +32,7 @@ import type { AuditResult } from './receipts';
 import { restore, type RestoreOptions, type RestoreResult } from './restore';
 import { accept, type AcceptOptions, seal, type SealOptions, type SealReport } from './seal';
 import { serve, type ServeOptions } from './serve';
+import { borrowThreads } from './threads';
 import { AuditableStore, type GetOptions, type PutOptions, type StoredObject } from './transfer/auditable-store';
 import { Vaults } from './vault';
 import { Volumes } from './volume';
@@ -38,15 +41,20 @@ import type { Workspace } from './workspace';
 /**
  * One home, and everything that can be done with it. Expected failures are `SafeAuditError`s.
  *
- * Where a method takes a dataset's name, it may be left out if there is only one.
+ * Where a method takes a dataset's name, its location serves too, and it may be left out if there is only one.
  */
 export class SafeAudit {
   /** Use `SafeAudit.open`. */
-  constructor(private readonly workspace: Workspace) {}
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly release = (): Promise<void> => workspace.engine.close(),
+  ) {}
 
   /** Creates nothing: the first seal makes the home and its key. */
   static async open(options: OpenOptions = {}): Promise<SafeAudit> {
-    return new SafeAudit(await openWorkspace(options));
+    const workspace = await openWorkspace(options);
+    const { engine, reader, release } = borrowThreads(options.threads);
+    return new SafeAudit({ ...workspace, engine, reader }, release);
   }
 
   get home(): string {
@@ -159,7 +167,18 @@ export class SafeAudit {
     return status(this.workspace, name);
   }
 
-  /** The sealed objects, in key order. */
+  /** `status`, and the home's groups. It reads only the home. */
+  overview(name?: string): Promise<Overview> {
+    return overview(this.workspace, name);
+  }
+
+  /** The dataset that a name or a location means. An ordinary one has no kind. */
+  async find(name?: string): Promise<{ name: string; kind?: Kind }> {
+    const found = await chooseDataset(this.workspace, name);
+    return { name: found, kind: await kindOf(this.workspace, found) };
+  }
+
+  /** The sealed objects, in key order. A vault's are its shares: `vaults.list` gives its files. */
   list(name?: string, options: { readonly prefix?: string } = {}): AsyncIterable<SealedObject> {
     return listObjects(this.workspace, name, options.prefix);
   }
@@ -211,8 +230,8 @@ export class SafeAudit {
     return doctor(this.workspace);
   }
 
-  /** Stops the threads. Idle ones do not keep a process alive, so this is optional. */
+  /** Open instances share their threads, and the last to close stops them. Idle ones keep no process alive, so this is optional. */
   close(): Promise<void> {
-    return this.workspace.engine.close();
+    return this.release();
   }
 }
