@@ -20,3 +20,8 @@ export function randomHex(sizeBytes: number): string {
 export function sha256Hex(data: Uint8Array | string): string {
   return createHash('sha256').update(data).digest('hex');
 }
+
+/** To or from shared memory, Node 20's `set` and `copy` go word by word, or byte by byte if unaligned. `fill` uses memcpy. */
+export function copyInto(target: Uint8Array, offset: number, source: Uint8Array): void {
+  if (source.length > 0) Buffer.prototype.fill.call(target, source, offset, offset + source.length);
+}

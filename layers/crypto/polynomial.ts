@@ -2,7 +2,7 @@
  * Blocks as polynomials: a block's sectors are its coefficients. Sealing evaluates each at a secret point; proving adds
  * them up by weight and divides the sum by `T - z`. None of this depends on what a tag is, or touches the curve.
  */
-import { fromHex } from '../base/bytes';
+import { copyInto, fromHex } from '../base/bytes';
 import { WEIGHT_BYTES } from './challenge';
 import { kernel } from './kernel';
 import { asBuffer, type Block, sectorCount } from './layout';
@@ -12,8 +12,9 @@ import { ORDER, readLittleEndian, SCALAR_BYTES, toLittleEndian } from './scalars
 function loadRow(row: number, bytes: Buffer, start: number, sizeBytes: number): void {
   const { heap, ROWS, ROW_BYTES } = kernel();
   const target = ROWS + row * ROW_BYTES;
-  const copied = start < bytes.length ? bytes.copy(heap, target, start, start + sizeBytes) : 0;
-  if (copied < sizeBytes) heap.fill(0, target + copied, target + sizeBytes);
+  const part = bytes.subarray(start, start + sizeBytes);
+  copyInto(heap, target, part);
+  if (part.length < sizeBytes) heap.fill(0, target + part.length, target + sizeBytes);
 }
 
 // The powers that this thread's kernel holds. They are extended on demand, so small blocks never pay for large ones.

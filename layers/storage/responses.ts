@@ -1,4 +1,5 @@
 /** Checks that a cloud's answer is an answer to what was asked. `subject` is the URL, for messages. */
+import { copyInto } from '../base/bytes';
 import { tooLarge, tooShort } from './failures';
 import { cloudOf } from './location';
 import type { Tally } from './metering';
@@ -73,8 +74,7 @@ export async function fillFrom(body: AsyncIterable<Buffer>, into: Uint8Array, su
   let filledBytes = 0;
   for await (const chunk of body) {
     if (filledBytes + chunk.length > into.length) throw badAnswer(subject, 'sent more bytes than it announced');
-    // Into shared memory `set` copies word by word, while `fill` uses memcpy.
-    Buffer.from(into.buffer, into.byteOffset + filledBytes, chunk.length).fill(chunk);
+    copyInto(into, filledBytes, chunk);
     filledBytes += chunk.length;
   }
   if (filledBytes < into.length) {

@@ -1,5 +1,5 @@
 /** Writes a stream to a cloud. A stream cannot be replayed, so one part is held, and each request is retried alone. */
-import { MiB } from '../base/bytes';
+import { copyInto, MiB } from '../base/bytes';
 import { SafeAuditError } from '../base/errors';
 import type { Driver, Part, PartWriter } from './driver';
 import { changed } from './failures';
@@ -55,7 +55,7 @@ export async function uploadInParts(
           filledBytes = 0;
         }
         const taken = rest.subarray(0, partBytes - filledBytes);
-        buffer.set(taken, filledBytes);
+        copyInto(buffer, filledBytes, taken);
         filledBytes += taken.length;
         rest = rest.subarray(taken.length);
       }

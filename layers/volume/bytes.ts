@@ -1,5 +1,5 @@
 /** Reading and writing a volume at byte offsets. */
-import { GiB } from '../base/bytes';
+import { copyInto, GiB } from '../base/bytes';
 import { SafeAuditError } from '../base/errors';
 import { chunksOf } from '../base/lists';
 import { formatBytes } from '../base/text';
@@ -33,7 +33,7 @@ function* indexesOver(offset: number, length: number, payloadBytes: number): Gen
 function overlay(target: Uint8Array, targetOffset: number, source: Uint8Array, sourceOffset: number): void {
   const start = Math.max(targetOffset, sourceOffset);
   const end = Math.min(targetOffset + target.length, sourceOffset + source.length);
-  if (start < end) target.set(source.subarray(start - sourceOffset, end - sourceOffset), start - targetOffset);
+  if (start < end) copyInto(target, start - targetOffset, source.subarray(start - sourceOffset, end - sourceOffset));
 }
 
 /** Leaves out the blocks that no run holds. Returns the keys of the runs in which it met damage. */
@@ -106,7 +106,7 @@ export function authorOf(owner: Owner, writes: readonly VolumeWrite[], wantedByt
     for (const some of chunksOf(indexes, shape.blocksPerRead)) {
       const data = new Uint8Array(some.length * payloadBytes);
       const payloads = new Map(itemsOf(data, payloadBytes).map((payload, i) => [some[i]!, payload]));
-      await readBlocks(owner, base, some.filter(needsOld), (index, old) => payloads.get(index)!.set(old));
+      await readBlocks(owner, base, some.filter(needsOld), (index, old) => copyInto(payloads.get(index)!, 0, old));
       for (const [index, payload] of payloads) {
         for (const { offset, bytes } of touched.get(index)!) overlay(payload, index * payloadBytes, bytes, offset);
         payload.fill(0, sizeBytes - index * payloadBytes);

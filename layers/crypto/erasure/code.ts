@@ -4,6 +4,7 @@
  * Shares 0 to k-1 are the data. Share i from k on is the sum over j of `i / (i XOR j)` times data share j. Those rows are
  * a Cauchy matrix, each scaled by a constant, so any k shares give all the others. With k = 1 every share is a copy.
  */
+import { copyInto } from '../../base/bytes';
 import { kernel } from '../kernel';
 
 interface CodeKernel extends Readonly<Record<`CODE_${'SLICE_BYTES' | 'INPUTS' | 'OUTPUT' | 'TABLES'}`, number>> {
@@ -74,12 +75,12 @@ export function deriveShares(known: Shares, wanted: Shares): void {
     const sizeBytes = Math.min(CODE_SLICE_BYTES, length - start);
     const sum = heap.subarray(CODE_OUTPUT, CODE_OUTPUT + sizeBytes);
     inputs.forEach((input, row) =>
-      heap.set(input.subarray(start, start + sizeBytes), CODE_INPUTS + row * CODE_SLICE_BYTES),
+      copyInto(heap, CODE_INPUTS + row * CODE_SLICE_BYTES, input.subarray(start, start + sizeBytes)),
     );
     outputs.forEach((output, i) => {
       wasm.clearCodedOutput(sizeBytes);
       factors[i]!.forEach((factor, row) => wasm.addCodedRow(row, factor, sizeBytes));
-      output.set(sum, start);
+      copyInto(output, start, sum);
     });
   }
 }

@@ -4,6 +4,7 @@
  * A stripe is one AES-256-GCM message with its tag, cut into one block for each data share. Its nonce is its number, so
  * a key must serve one content only. The last stripe is cut into equal, shorter blocks, and padded with zeros.
  */
+import { copyInto } from '../../base/bytes';
 import { decrypt, encrypt, MAC_BYTES, NONCE_BYTES } from '../aead';
 import { deriveShares, type Shares } from './code';
 
@@ -58,7 +59,7 @@ export function encodeStripes(
     for (let part of [...encrypt(key, nonceOf(stripe), plain), padding]) {
       while (part.length > 0) {
         const taken = part.subarray(0, width - (filled % width));
-        blocks[Math.floor(filled / width)]!.set(taken, filled % width);
+        copyInto(blocks[Math.floor(filled / width)]!, filled % width, taken);
         filled += taken.length;
         part = part.subarray(taken.length);
       }
@@ -85,7 +86,7 @@ export function* decodeStripes(
     const known = new Map([...shares].map(([share, bytes]) => [share, bytes.subarray(at, at + width)]));
     const lost = new Map<number, Uint8Array>();
     for (let share = 0; share < needed; share++) {
-      if (known.has(share)) message.set(known.get(share)!, share * width);
+      if (known.has(share)) copyInto(message, share * width, known.get(share)!);
       else lost.set(share, message.subarray(share * width, (share + 1) * width));
     }
     if (lost.size > 0) deriveShares(known, lost);
