@@ -1,4 +1,5 @@
 /** The next version of a volume while it is being written. It stores runs, and nothing names them until it is committed. */
+import { copyInto } from '../base/bytes';
 import { SafeAuditError } from '../base/errors';
 import { DATA_SECTOR_BYTES } from '../crypto/blocks';
 import { planMerges } from './compaction';
@@ -80,7 +81,7 @@ export class Draft {
     const start = this.pending.length * narrowBytes;
     const block = this.buffer.subarray(start, start + narrowBytes);
     record.copy(block.fill(0, 0, DATA_SECTOR_BYTES), 0, 0, HEADER_BYTES);
-    block.fill(0, DATA_SECTOR_BYTES + payload.length).set(payload, DATA_SECTOR_BYTES);
+    copyInto(block.fill(0, DATA_SECTOR_BYTES + payload.length), DATA_SECTOR_BYTES, payload);
     this.pending.push(record);
   }
 
@@ -107,7 +108,7 @@ export class Draft {
     if (this.repaired.length > repairedBefore) return this.flush([]);
     throw new SafeAuditError(
       'damaged',
-      `A new run in ${data.location} failed its proof, so nothing was committed. ` +
+      `A new run in ${data.location} is not what it should be, so nothing was committed. ` +
         'The merger or the store did not keep what it was given, or the prover looks elsewhere. Check them, and try again.',
     );
   }

@@ -1,7 +1,7 @@
 /**
  * A volume's versions. Each is a head of its catalog, whose entries are the runs.
  *
- * The order of writing is: runs with their tags and records, their proofs, the state, the head, and last the deletes.
+ * The order of writing is: runs with their tags and records, their checks, the state, the head, and last the deletes.
  * So a crash at any point leaves the old version or the new one, whole.
  */
 import pLimit from 'p-limit';

@@ -18,6 +18,7 @@ export interface Owner extends Sealer {
   readonly shape: Shape;
   readonly merger: Merger;
   readonly prover: ProverClient;
+  readonly isProverInProcess: boolean;
   /** Adds the head that follows `base`, or throws if another writer has. */
   commit(base: CatalogHead, startedMs: number, change: Change): Promise<CatalogHead>;
 }

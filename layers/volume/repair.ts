@@ -5,8 +5,8 @@ import { sumOf } from '../base/lists';
 import { isObject } from '../storage/store';
 import { type Committed, overtaken, type Version, type VolumeLog } from './log';
 import type { Owner } from './owner';
+import { proves } from './run-check';
 import { Unrecoverable } from './run-reader';
-import { proves } from './run-writer';
 import { prefixesOf } from './shape';
 import type { StoredRun } from './state';
 

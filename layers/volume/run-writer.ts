@@ -1,18 +1,12 @@
 /**
- * The owner's side of making a run: upload the new blocks, have the merger build the run, tag it, and have it proved.
+ * The owner's side of making a run: upload the new blocks, have the merger build the run, tag it, and check it.
  *
  * The tags are made from the records alone. So they say what the run must be, and whatever else the merger wrote fails.
  */
 import { Readable } from 'node:stream';
-import { Inquiry } from '../audit/auditor/inquiry';
-import { spansOf } from '../audit/auditor/task';
-import { verifierOf } from '../audit/schemes';
 import { layoutOf } from '../audit/seal/tagging';
 import { randomHex, sha256Hex } from '../base/bytes';
 import { FORMAT, validate } from '../base/codec';
-import { SafeAuditError } from '../base/errors';
-import { sumOf } from '../base/lists';
-import { upTo } from '../base/runs';
 import { type Entry, ENTRY_ID_BYTES } from '../catalog/catalog';
 import { sign } from '../chain/signature';
 import { HASH_BYTES, SEGMENT_ID_BYTES, TAG_BYTES } from '../crypto/blocks';
@@ -23,6 +17,7 @@ import type { Selection } from './layout';
 import { type MergeAnswer, mergeAnswerSchema, type MergeOrder, orderStatement } from './merger';
 import type { Owner } from './owner';
 import { Records } from './records';
+import { proves, readsBack } from './run-check';
 import { prefixesOf } from './shape';
 import { putRecords, type StoredRun } from './state';
 
@@ -40,7 +35,7 @@ export async function writeRun(owner: Owner, id: string, content: RunContent): P
   const records = new Records(Buffer.concat([...content.freshRecords, ...keptRecords]));
   // Two tags for one block id over different values would give away the key, so every attempt draws a new segment id.
   const segment = randomHex(SEGMENT_ID_BYTES);
-  const [answer, blockTags, digest] = await Promise.all([
+  const [answer, { values, blockTags }, digest] = await Promise.all([
     requestMerge(owner, id, content),
     tagsOf(owner, segment, records),
     putRecords(owner, id, records),
@@ -67,7 +62,9 @@ export async function writeRun(owner: Owner, id: string, content: RunContent): P
     storageClass,
     segments: [sealed],
   };
-  return (await proves(owner, entry, false)) ? { id, entry, records, digest } : undefined;
+  // A proof only saves the download. Where this process would read the run to make one, comparing is far less work.
+  const isSound = await (owner.isProverInProcess ? readsBack(owner, entry, values) : proves(owner, entry, false));
+  return isSound ? { id, entry, records, digest } : undefined;
 }
 
 async function requestMerge(owner: Owner, id: string, { fresh, freshRecords, kept }: RunContent): Promise<MergeAnswer> {
@@ -85,31 +82,15 @@ async function requestMerge(owner: Owner, id: string, { fresh, freshRecords, kep
   return validate(answer, mergeAnswerSchema, "The merger's answer");
 }
 
-async function tagsOf({ engine: { pool }, secret }: Owner, segment: string, records: Records): Promise<Uint8Array[]> {
+async function tagsOf(
+  { engine: { pool }, secret }: Owner,
+  segment: string,
+  records: Records,
+): Promise<{ values: Uint8Array; blockTags: Uint8Array[] }> {
   const values = await pool.run('runValues', secret, records.headers(), records.checksums());
   const shares = pool.split(2 * records.count).map((share) => {
     const range = { segment, first: share.start, count: share.end - share.start };
     return pool.run('tagValues', secret, range, shareOf(values, SCALAR_BYTES, share));
   });
-  return itemsOf(Buffer.concat(await Promise.all(shares)), TAG_BYTES);
-}
-
-/** Challenges every block, and with `careful` also their stored hashes. Throws if the prover leaves the question open. */
-export async function proves(owner: Owner, entry: Entry, careful: boolean): Promise<boolean> {
-  const { prover, engine, books, shape } = owner;
-  const { blockBytes } = shape;
-  const blocks = entry.sizeBytes / blockBytes;
-  const spans = spansOf(entry, upTo(blocks), blockBytes);
-  const verifier = verifierOf(engine, 'public', books.home.identity, undefined)!;
-  const pay = (): Promise<boolean> => Promise.resolve(true);
-  // One bad block settles the question, so there is no search for the others.
-  const inquiry = new Inquiry({ prover, scheme: 'public', verifier, blockBytes, searchProofs: 0, pay });
-  await (careful ? inquiry.settle([], spans) : inquiry.settle(spans));
-  if (sumOf(inquiry.proved, (span) => span.count) === blocks) return true;
-  if (inquiry.damaged.length > 0) return false;
-  const obstacle = inquiry.obstacles.get(entry.key) ?? inquiry.cutShort;
-  throw new SafeAuditError(
-    'unavailable',
-    `Cannot prove ${entry.key}, so nothing was committed: ${obstacle?.detail ?? obstacle?.reason ?? 'no reason was given'}`,
-  );
+  return { values, blockTags: itemsOf(Buffer.concat(await Promise.all(shares)), TAG_BYTES) };
 }

@@ -160,7 +160,7 @@ test('a push mends an input of its merge that has rotted', async () => {
   await rig.expectToHold(changed(LATEST, 3));
 });
 
-describe('a merger that cheats', () => {
+describe.each(['read back', 'proved'])('where new runs are %s, a merger that cheats', (check) => {
   type Cheat = (rig: VolumeRig, honest: Merger, request: Parameters<Merger>[0]) => Promise<unknown>;
   const afterwards =
     (act: (rig: VolumeRig, key: string) => unknown): Cheat =>
@@ -184,6 +184,7 @@ describe('a merger that cheats', () => {
       'codes one parity block wrongly',
       afterwards((rig, key) => rig.data.flipBit(key, rig.data.bytesOf(key).length - 9)),
     ],
+    ['changes a header', afterwards((rig, key) => rig.data.flipBit(key, 1))],
     ['stores nothing', afterwards((rig, key) => rig.data.delete(key))],
     ['says that an input is lost', async () => ({ lostInput: true })],
   ])('and %s commits nothing, and the retry has new block ids', async (_, cheat) => {
@@ -194,12 +195,13 @@ describe('a merger that cheats', () => {
     const put = rig.tags.put.bind(rig.tags);
     rig.tags.put = (key, bytes) => (published.push(Buffer.from(bytes).toString('hex', 97, 145)), put(key, bytes));
 
-    const push = rig.push(changed(LATEST, 3), { merger: (request) => cheat(rig, honest, request) });
-    await expect(push).rejects.toMatchObject(damaged(/failed its proof, so nothing was committed/));
+    const prover = check === 'proved' ? await rig.distantProver() : undefined;
+    const push = rig.push(changed(LATEST, 3), { prover, merger: (request) => cheat(rig, honest, request) });
+    await expect(push).rejects.toMatchObject(damaged(/is not what it should be, so nothing was committed/));
     expect([await rig.data.keys(), await rig.tags.keys()]).toEqual(before);
     await rig.expectToHold(LATEST);
     // The same first block under the same id would have the same tag.
-    await rig.push(changed(LATEST, 3));
+    await rig.push(changed(LATEST, 3), { prover });
     expect(new Set(published).size).toBe(published.length);
   });
 });

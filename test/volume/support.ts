@@ -2,6 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Merger, PushOptions } from '../../layers/app';
+import { openSealed, storeProverOf } from '../../layers/app/datasets';
 import { datasetIdOf } from '../../layers/chain/identity';
 import { scalarBlockBytes } from '../../layers/crypto/blocks';
 import { merge } from '../../layers/volume/merger';
@@ -58,6 +59,12 @@ export class VolumeRig extends Harness {
 
   async prefixes() {
     return prefixesOf(datasetIdOf(await this.workspace.home.identity(), 'db'));
+  }
+
+  /** The owner takes a prover that it is given for a remote one. */
+  async distantProver() {
+    const { settings } = (await openSealed(this.workspace, 'db')).heads.catalog.body;
+    return storeProverOf(this.workspace, await this.workspace.home.identity(), 'db', settings);
   }
 
   async honestMerger(volumeName = 'db'): Promise<Merger> {

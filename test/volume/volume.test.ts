@@ -10,7 +10,6 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { storeProverOf } from '../../layers/app/datasets';
 import { sumOf } from '../../layers/base/lists';
 import { BLOCK, contentOf } from '../support/harness';
 import { changed, STORED_BLOCK, VolumeRig } from './support';
@@ -93,8 +92,7 @@ test('the owner downloads no block while the store side merges', async () => {
   const honest = await rig.honestMerger();
   const volume = await rig.volumes.open('db');
   for (const block of [0, 1, 2]) await volume.write(block * BLOCK, contentOf('new', BLOCK));
-  const places = { data: { location: 's3://data' }, tags: { location: 's3://tags' } };
-  const prover = await storeProverOf(rig.workspace, await rig.workspace.home.identity(), 'db', places);
+  const prover = await rig.distantProver();
 
   const pushed = await rig.push(changed(await rig.pull(), 3), { merger: honest, prover });
   expect((await rig.runs()).map((key) => rig.dataBlocksOf(key))).toEqual([20, 4]);

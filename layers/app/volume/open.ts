@@ -121,6 +121,7 @@ export async function openLog(
       timeoutMs: isInProcess ? Infinity : undefined,
       retryDelayMs: workspace.auditLimits.retryDelayMs,
     }),
+    isProverInProcess: isInProcess,
     commit: (base, startedMs, change) =>
       commitAmendment(committer, base, startedMs, (latest) => {
         if (latest.hash !== base.hash) throw overtaken(base);
