@@ -28,7 +28,7 @@ const LARGE_OBJECT_BYTES = MiB;
 const MAX_VERSIONS_TRIED = 100;
 
 export interface RestoreOptions extends ProgressOptions {
-  /** @default every open finding */
+  /** May also name objects that audits could not read. @default every open finding */
   readonly keys?: readonly string[];
   /** Another copy with the same keys: a location, or a dataset. The bucket's own older versions are tried first. */
   readonly from?: string;
@@ -49,7 +49,7 @@ export interface RestoreResult {
   readonly failed: { key: string; reason: string }[];
 }
 
-type OpenFinding = NonNullable<LedgerRecord['finding']>;
+type OpenFinding = Pick<NonNullable<LedgerRecord['finding']>, 'kind' | 'version' | 'blocks'>;
 
 interface Source {
   readonly name: string;
@@ -76,11 +76,17 @@ class Refusal extends SafeAuditError {
 
 const CHANGED_AGAIN = 'it has changed since it was reported; audit again first';
 
+/** A disk that refuses to read an object gives no finding, as that is all one with being denied. */
+function suspicionOf({ version, vouched }: LedgerRecord): OpenFinding {
+  return { kind: vouched ? 'corrupt' : 'changed', version };
+}
+
 async function* sourcesOf(
   { key, sizeBytes }: Entry,
   data: StoreReader,
   copy: StoreReader | undefined,
 ): AsyncGenerator<Source> {
+  if (sizeBytes === 0) yield { name: 'the catalog, as it was empty', isCopy: true, readAt: () => Promise.resolve() };
   let tried = 0;
   try {
     for await (const version of data.olderVersions?.(key) ?? []) {
@@ -291,13 +297,14 @@ export async function restore(
   const dataset = await openWithStores(workspace, name);
   const { books, heads } = dataset;
   const copy = options.from === undefined ? undefined : await openCopy(workspace, options.from, dataset);
-  const chosen = options.keys?.length ? await openObjectsAt(books, heads, options.keys) : books.openRecords(heads);
+  const named = options.keys?.length ? await openObjectsAt(books, heads, options.keys) : undefined;
   const restoration = new Restoration(workspace, dataset, copy, options);
   const progress = progressOf(options);
   const largeSlots = pLimit(LARGE_OBJECTS_IN_FLIGHT);
   await pMap(
-    chosen,
-    async ({ record: { finding }, entry }) => {
+    named ?? books.openRecords(heads),
+    async ({ record, entry }) => {
+      const finding = record.finding ?? (named && suspicionOf(record));
       if (!finding) return;
       progress?.planned(entry.sizeBytes);
       const attempt = (): Promise<void> => restoration.attempt(entry, finding);

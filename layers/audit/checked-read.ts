@@ -31,7 +31,7 @@ export class TagsDamaged extends SafeAuditError {
   constructor(key: string) {
     super(
       'damaged',
-      `The tags of "${key}" are damaged, so its content cannot be checked. Audit it, and then "safeaudit restore" mends them.`,
+      `The tags of "${key}" are damaged, so its content cannot be checked. Audit it with --key, and then "safeaudit restore" mends them.`,
     );
   }
 }
@@ -89,7 +89,7 @@ export async function* readChecked(
         if (hash('sha256', block, 'buffer').equals(records.subarray(recordEnd - HASH_BYTES, recordEnd))) continue;
         throw new SafeAuditError(
           'damaged',
-          `"${key}" is not as it was sealed, in bytes ${start + at}-${start + at + block.length - 1}. Audit it, and then restore it.`,
+          `"${key}" is not as it was sealed, in bytes ${start + at}-${start + at + block.length - 1}. Audit it with --key, and then restore it.`,
         );
       }
       return bytes.subarray(Math.max(0, offset - start), end - start);

@@ -138,3 +138,36 @@ describe('damaged tags', () => {
     expect(reasons(result)).toEqual([expect.stringMatching(/^a: .*secret/)]);
   });
 });
+
+describe('an object that cannot be read', () => {
+  async function unreadable(meanwhile?) {
+    const h = await sealed();
+    await meanwhile?.(h);
+    h.data.fail('read', /a/);
+    expect(await h.audit()).toMatchObject({ verdict: 'inconclusive', unproved: [{ key: 'a' }] });
+    return h;
+  }
+
+  test('is replaced when it is named, and only then', async () => {
+    const h = await unreadable();
+    expect(await h.safe.restore('data', FROM)).toMatchObject({ restoredCount: 0, failedCount: 0 });
+    expect(await h.safe.restore('data', { ...FROM, keys: ['a'] })).toMatchObject({ restored: [{ key: 'a' }] });
+    h.data.before = undefined;
+    expect(await h.audit()).toMatchObject({ verdict: 'intact' });
+  });
+
+  test('is kept if it may be an edit', async () => {
+    const h = await unreadable(({ data }) => data.put('a', contentOf('an edit', SIZE)));
+    expect(reasons(await h.safe.restore('data', { ...FROM, keys: ['a'] }))).toEqual([
+      expect.stringMatching(/--overwrite/),
+    ]);
+  });
+});
+
+test('an empty object needs no source', async () => {
+  const h = await Harness.sealed({ a: 1, empty: 0 });
+  await h.data.delete('empty');
+  await h.audit();
+  expect(await h.safe.restore()).toMatchObject({ restoredCount: 1, failedCount: 0 });
+  expect(await h.audit()).toMatchObject({ verdict: 'intact' });
+});
