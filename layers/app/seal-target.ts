@@ -4,6 +4,7 @@ import { basename } from 'node:path';
 import { z } from 'zod';
 import { SafeAuditError } from '../base/errors';
 import type { Settings } from '../catalog/catalog';
+import { canonicalJson } from '../chain/signature';
 import { DEFAULT_BLOCK_BYTES } from '../crypto/blocks';
 import { resolveLocation } from '../storage/location';
 import { datasetNames, locationOf, tagAddressOf } from './datasets';
@@ -33,7 +34,8 @@ export function withOptions(
     throw new SafeAuditError('usage', 'That dataset has no location yet. Run: safeaudit seal LOCATION --name NAME');
   const { endpoint = base?.data.endpoint, region = base?.data.region, profile = base?.data.profile } = given;
   const data = { ...base?.data, location: place, endpoint, region, profile };
-  const followsData = base?.tags && base.tags.endpoint === base.data.endpoint;
+  const followsData =
+    base?.tags && canonicalJson(base.tags) === canonicalJson(tagAddressOf(base.tags.location, base.data));
   const tagStore =
     given.tagStore === undefined ? (followsData ? base.tags!.location : undefined) : resolveLocation(given.tagStore);
   const { include = base?.policy.include, exclude = base?.policy.exclude } = given;

@@ -180,3 +180,8 @@ describe('mending', () => {
     expect((await h.audit()).verdict).toBe('intact');
   });
 });
+
+test('a seal reaches the tag store as it is configured, in a region of its own', async () => {
+  const h = await Harness.sealed({ a: 1 }, { dataset: { region: 'eu-west-1', tagRegion: 'us-east-2' } });
+  expect((await h.open()).heads.catalog.body.settings.tags).toEqual({ location: 's3://tags', region: 'us-east-2' });
+});
