@@ -1,5 +1,7 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { StoreError } from '../../layers/storage/store';
 import { collect } from '../support/collect';
-import { BLOCK, DAY, found, Harness, ONE_BLOCK_SAMPLE, refuse, SMALL_SAMPLE } from '../support/harness';
+import { BLOCK, DAY, found, Harness, objectsOf, ONE_BLOCK_SAMPLE, refuse, SMALL_SAMPLE } from '../support/harness';
 
 describe('expiry', () => {
   const sealed = () =>
@@ -17,6 +19,24 @@ describe('expiry', () => {
     expect(found(result)).toEqual(['missing kept']);
     expect(result.expired).toBe(1);
     expect(await h.seal()).toMatchObject({ removed: 1, objects: 1 });
+  });
+
+  test('is confirmed for many objects at once, and one that cannot be looked at stops no seal', async () => {
+    const h = await Harness.sealed(objectsOf(9, 0), { dataset: { expire: [{ prefix: 'k', after: '30d' }] } });
+    h.nowMs += 30 * DAY;
+    for (const key of await h.data.keys()) await h.data.delete(key);
+    await h.write('new', 1);
+    const stat = h.data.stat.bind(h.data);
+    let [inFlight, most] = [0, 0];
+    h.data.stat = async (key) => {
+      most = Math.max(most, ++inFlight);
+      await nextTurn();
+      inFlight--;
+      if (key === 'k0003') throw new StoreError('unreachable', 'Denied.');
+      return stat(key);
+    };
+    expect(await h.seal()).toMatchObject({ removed: 8, sealed: 1, failed: [{ key: 'k0003', reason: 'unreadable' }] });
+    expect(most).toBeGreaterThan(1);
   });
 
   test('does not excuse an early loss, even once its age has come', async () => {

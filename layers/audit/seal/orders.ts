@@ -63,11 +63,15 @@ function sortedKeys(keys: readonly string[]): string[] {
   return [...new Set(keys)].sort(compareKeys);
 }
 
-function rowsIn(
-  sealer: Sealer,
-  heads: Heads,
-  { keys, after }: SealScope,
-): AsyncIterable<Aligned<[Listed, Entry, LedgerRecord, ...Keyed[]]>> {
+type Row = Aligned<[Listed, Entry, LedgerRecord, ...Keyed[]]>;
+
+/** `removal` is set for an object that has expired, or that may have and cannot be looked at. */
+interface LookedAt {
+  readonly row: Row;
+  readonly removal?: Order | StoreError;
+}
+
+function rowsIn(sealer: Sealer, heads: Heads, { keys, after }: SealScope): AsyncIterable<Row> {
   const { data, books } = sealer;
   const entries = entriesOf(sealer, heads);
   const records = books.ledger.recordsOf(heads.ledger?.body);
@@ -93,6 +97,24 @@ function rowsIn(
       concurrency: STATS_IN_FLIGHT,
     },
   );
+}
+
+/** An object that a listing left out has expired only if a direct look agrees. */
+async function* withRemovals(sealer: Sealer, rules: Rules, rows: AsyncIterable<Row>): AsyncGenerator<LookedAt> {
+  async function look(row: Row): Promise<LookedAt> {
+    const [key, listed, entry, stored] = row;
+    if (!entry || (listed && isObject(listed))) return { row };
+    if (!rules.mayHaveExpired(entry) || currentRecord(stored, entry)?.finding) return { row };
+    try {
+      if (await ifFound(sealer.data.stat(key))) return { row };
+      return { row, removal: { action: 'remove', key, replaces: entry.id } };
+    } catch (error) {
+      if (!(error instanceof StoreError)) throw error;
+      return { row, removal: error };
+    }
+  }
+  if (sealer.settings.policy.expire?.length) yield* pMapIterable(rows, look, { concurrency: STATS_IN_FLIGHT });
+  else for await (const row of rows) yield { row };
 }
 
 /** Enters new keys and mends damaged tags. A sealed entry is replaced or removed only as the owner's policy allows. */
@@ -139,16 +161,15 @@ export function ordersToSeal(sealer: Sealer, heads: Heads, scope: SealScope = {}
   }
 
   return async function* (tally) {
-    for await (const [key, listed, entry, stored] of rowsIn(sealer, heads, scope)) {
+    for await (const { row, removal } of withRemovals(sealer, rules, rowsIn(sealer, heads, scope))) {
+      const [key, listed, entry, stored] = row;
       const record = currentRecord(stored, entry);
       if (manifest?.has(key) && !listed && rules.selects(key)) omit(tally, 'mismatch', { key, reason: 'missing' });
       let order: Order | undefined;
       if (!entry) order = listed && forNew(listed, tally);
       else if (listed && isObject(listed)) order = forSealed(listed, entry, record, tally);
-      // An object that a listing left out has expired only if a direct look agrees.
-      else if (rules.mayHaveExpired(entry) && !record?.finding && !(await ifFound(sealer.data.stat(key)))) {
-        order = { action: 'remove', key, replaces: entry.id };
-      }
+      else if (removal instanceof StoreError) omit(tally, 'failed', omissionOf(key, removal));
+      else order = removal;
       if (order) yield order;
       if (scope.endsAfter?.(key)) return;
     }
