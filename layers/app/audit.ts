@@ -34,6 +34,7 @@ import {
   storeProverOf,
 } from './datasets';
 import { auditorSecret } from './keys';
+import { problemsInReading, requireHomeState } from './readable';
 import { type AuditResult, deliver, storedReport } from './receipts';
 import { proverTokenOf } from './settings/credentials';
 import { durationSchema, parseInput, shareSchema } from './settings/units';
@@ -89,7 +90,7 @@ export async function audit(
 ): Promise<AuditResult> {
   await checkAuditOptions(options);
   const begun = await beginAudit(workspace, await chooseDataset(workspace, name), options);
-  const report = 'report' in begun ? begun.report : await carryOut(begun.audit);
+  const report = 'report' in begun ? begun.report : await carryOut(workspace, begun.audit, options);
   noteVerdict(workspace, report);
   return deliver(workspace, report, options.receipt);
 }
@@ -133,7 +134,7 @@ export async function beginAudit(
     const catalog = await books.catalogAfter(ledger);
     if (!catalog) throw notMade(workspace, books);
     const settings = currentSettings(workspace, { books, heads: { ledger, catalog } });
-    if (settings.kind === 'volume') await (await import('../volume/log')).requireRecords(books, catalog);
+    await requireHomeState(books, catalog);
     const sampleBlocks = sampleBlocksOf(settings.kind, confidence, askedDamage);
     const target = await targetOf(
       workspace,
@@ -274,10 +275,19 @@ async function targetOf(
   };
 }
 
-async function carryOut(audit: Audit): Promise<AuditReport> {
+/** With a prover elsewhere, this machine is not meant to read the data, and may have no right to. */
+function tryReading(workspace: Workspace, { target, heads, run }: Audit, options: AuditOptions): Promise<Problem[]> {
+  const addressOf = addressesOf(workspace, target.books.home.name, options);
+  if (run.mode === 'keys' || addressOf(0) !== undefined) return Promise.resolve([]);
+  const limit = run.mode === 'full' ? Infinity : target.strata[0]!.sampleBlocks;
+  return problemsInReading(workspace, target.books, heads.catalog!, limit);
+}
+
+async function carryOut(workspace: Workspace, audit: Audit, options: AuditOptions): Promise<AuditReport> {
   try {
+    const caveats = await tryReading(workspace, audit, options);
     const rollCall = await drive(new RollCallJob(audit), ROLL_CALLS_IN_FLIGHT);
-    return await drive(new ProvingJob(audit, rollCall), PROOF_SHARDS_IN_FLIGHT);
+    return await drive(new ProvingJob(audit, rollCall, caveats), PROOF_SHARDS_IN_FLIGHT);
   } catch (error) {
     // The head may have landed with its answer lost, and a second receipt would replace the one that it names.
     return (await storedReport(audit.target.books, audit.run)) ?? recordFailure(audit, error);

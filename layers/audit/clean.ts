@@ -52,7 +52,6 @@ export async function clean(
   const pages = new Set<string>();
   const packs = new Set<string>();
   for await (const body of currentSince(catalog.chain, heads.catalog, sinceMs, ({ committedAt }) => committedAt)) {
-    if (body.state) pages.add(body.state);
     for await (const { segments } of catalog.entriesOf(body).unseen(pages))
       for (const { pack } of segments) packs.add(pack);
   }
@@ -81,5 +80,6 @@ export async function clean(
   for (const tags of tagStores) await sweep('packs', withPrefix(tags, packsPrefix), PACK_NAME, packs);
   for (const book of ['catalog', 'ledger'])
     await sweep('pages', withPrefix(home.store, `${book}/pages/`), PAGE_NAME, livePages);
+  if (!dryRun) await catalog.replacements.withdrawExpired(nowMs);
   return cleaned;
 }

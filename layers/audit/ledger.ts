@@ -97,6 +97,8 @@ export const ledgerBodySchema = z.strictObject({
   /** Every block has been proved, sealed or reported since then. */
   provedSince: timeSchema.nullable(),
   lastRollCallAt: timeSchema.nullable(),
+  /** Of a vault: the stores whose roll call and whole sample were answered in this audit. */
+  provedStores: z.array(z.strictObject({ location: z.string(), provedBlocks: countSchema })).optional(),
   receiptHash: hashSchema,
   summary: summarySchema,
 });
@@ -105,6 +107,10 @@ export type LedgerHead = Head<LedgerBody>;
 
 export function isOpen(record: LedgerRecord | undefined): record is LedgerRecord {
   return record?.finding !== undefined || record?.unproved !== undefined;
+}
+
+export function hasOpenRecords(head: LedgerHead | undefined): boolean {
+  return head !== undefined && head.body.summary.findingCount + head.body.summary.unprovedCount > 0;
 }
 
 /** The record, unless the owner has accepted or resealed the object since it was written. */
@@ -161,9 +167,9 @@ export class Books {
 
   /** The open records that still apply, with their entries, in key order. */
   async *openRecords({ ledger, catalog }: Heads): AsyncGenerator<{ record: LedgerRecord; entry: Entry }> {
-    if (!catalog || !ledger || ledger.body.summary.findingCount + ledger.body.summary.unprovedCount === 0) return;
+    if (!catalog || !hasOpenRecords(ledger)) return;
     const entries = this.catalog.entriesOf(catalog.body);
-    for await (const record of this.ledger.recordsOf(ledger.body).scan()) {
+    for await (const record of this.ledger.recordsOf(ledger?.body).scan()) {
       const entry = isOpen(record) ? await entries.get(record.key) : undefined;
       if (entry && currentRecord(record, entry)) yield { record, entry };
     }

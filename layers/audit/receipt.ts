@@ -33,7 +33,7 @@ export const proofSchema = z.strictObject({
 export type Proof = z.infer<typeof proofSchema>;
 
 export const problemSchema = z.strictObject({
-  reason: z.enum([...unprovedReasonSchema.options, 'untrusted-home', 'nothing-checked', 'unsealed']),
+  reason: z.enum([...unprovedReasonSchema.options, 'untrusted-home', 'unreadable', 'nothing-checked', 'unsealed']),
   message: z.string(),
 });
 /** Why an audit is not `intact` although it may have found no damage. */

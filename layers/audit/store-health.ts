@@ -15,12 +15,10 @@ export interface VaultHealth {
   readonly margin: number;
 }
 
-/** Only then does a store with no open record count as proved. */
-function coveredEveryStore({ summary, lastRollCallAt }: LedgerBody): boolean {
-  const { mode, verdict, provedBlocks, unprovedCount, startedAt } = summary;
-  if (mode === 'keys' || provedBlocks === 0) return false;
-  // A store that did not answer leaves unproved records. Any other shortfall names no store, so it vouches for none.
-  return unprovedCount > 0 || (verdict !== 'inconclusive' && lastRollCallAt === startedAt);
+/** Without a list of stores, only the verdict on the whole vault speaks for one. */
+function wasProved({ provedStores, summary }: LedgerBody, location: string): boolean {
+  if (provedStores) return provedStores.some((store) => store.location === location);
+  return summary.verdict === 'intact' && summary.mode !== 'keys';
 }
 
 /** Undefined for anything but a vault that has been audited. */
@@ -37,9 +35,9 @@ export async function vaultHealthOf(books: Books, heads: Heads): Promise<VaultHe
     const object = record.key.slice(storePrefix(store).length);
     damagedIn.set(object, [...(damagedIn.get(object) ?? []), store]);
   }
-  const isCovered = coveredEveryStore(heads.ledger.body);
+  const { body } = heads.ledger;
   const stores = counts.map((store): StoreHealth => {
-    const isInDoubt = store.unproved > 0 || !isCovered;
+    const isInDoubt = store.unproved > 0 || !wasProved(body, store.location);
     return { ...store, verdict: store.findings > 0 ? 'damaged' : isInDoubt ? 'inconclusive' : 'intact' };
   });
   // A store that did not answer may have lost anything.

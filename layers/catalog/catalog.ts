@@ -23,6 +23,7 @@ import { withPrefix } from '../storage/prefixed';
 import type { Store } from '../storage/store';
 import { keySchema, pageRefSchema, Pages } from './pages';
 import { policySchema } from './policy';
+import { Replacements } from './replacements';
 import { Tree } from './tree';
 
 export const ENTRY_ID_BYTES = 8;
@@ -135,6 +136,7 @@ export function emptyBody(name: string, settings: Settings, at: string): Catalog
 
 export class Catalog {
   readonly chain: Chain<CatalogBody>;
+  readonly replacements: Replacements;
   private readonly pageStore: Store;
   private pages?: Pages<Entry>;
 
@@ -143,6 +145,7 @@ export class Catalog {
     private readonly pageBytes?: number,
   ) {
     this.pageStore = withPrefix(store, 'catalog/pages/');
+    this.replacements = new Replacements(store);
     this.chain = new Chain({
       store: withPrefix(store, 'catalog/heads/'),
       type: 'catalog',

@@ -1,8 +1,7 @@
-import { commitAmendment, createManaged } from '../../layers/app/managed';
+import { createManaged } from '../../layers/app/managed';
 import { ownerSession } from '../../layers/app/seal';
 import { layoutOf } from '../../layers/audit/seal/tagging';
-import { blobKey, putBlob } from '../../layers/chain/blobs';
-import { withPrefix } from '../../layers/storage/prefixed';
+import { blobKey } from '../../layers/chain/blobs';
 import { BLOCK, contentOf, DAY, Harness } from '../support/harness';
 
 const NOTHING = { packs: 0, pages: 0 };
@@ -59,14 +58,12 @@ test.each([
   expect(await h.safe.audit('data', { full: true })).toMatchObject({ verdict: 'intact', objects: commits ? 2 : 1 });
 });
 
-test("a vault is cleaned in each of its stores and keeps its state, and a dataset's commands refuse it", async () => {
+test("a vault is cleaned in each of its stores, and a dataset's commands refuse it", async () => {
   const h = await replaced();
   const stores = [{ location: 's3://tags/one' }, { location: 's3://tags/two' }];
   const settings = { kind: 'vault', stores, data: stores[0], blockBytes: BLOCK, scheme: 'public', policy: {} } as const;
-  const head = await createManaged(h.workspace, 'safe', settings);
+  await createManaged(h.workspace, 'safe', settings);
   const { sealer } = await ownerSession(h.workspace, 'safe', {});
-  const state = await putBlob(withPrefix(sealer.books.home.store, 'catalog/pages/'), '{}');
-  await commitAmendment(sealer, head, h.nowMs, () => ({ state }));
   for (const name of ['one', 'two'])
     await h.tags.put(`${name}/tags/${layoutOf(sealer).packKey('0'.repeat(32))}`, Buffer.of(1));
   h.nowMs += 31 * DAY;

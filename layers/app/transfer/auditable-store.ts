@@ -48,7 +48,7 @@ export class AuditableStore {
     readonly dataset: string,
   ) {
     this.uploader = new Uploader(workspace, dataset);
-    this.downloader = new Downloader(workspace, dataset, (key) => this.uploader.isUploading(key));
+    this.downloader = new Downloader(workspace, dataset);
   }
 
   /** Seals the content before it leaves this machine. On return it is in the store and in the catalog. */

@@ -43,7 +43,6 @@ export class Downloader {
   constructor(
     private readonly workspace: Workspace,
     private readonly dataset: string,
-    private readonly isBeingPut: (key: string) => boolean,
   ) {}
 
   async open(key: string, options: GetOptions): Promise<{ chunks: AsyncIterable<Uint8Array>; sizeBytes: number }> {
@@ -65,7 +64,7 @@ export class Downloader {
       throw new SafeAuditError('usage', `"${key}" has ${entry.sizeBytes} bytes. Give a range within them.`);
     }
     const length = Math.min(wanted, entry.sizeBytes - offset);
-    const explained = (error: unknown): Promise<unknown> => this.explain(error, entry, data);
+    const explained = (error: unknown): Promise<unknown> => this.explain(error, entry, dataset);
     const now = await ifFound(data.stat(key));
     if (now?.sizeBytes !== entry.sizeBytes) {
       const problem = now ? 'has another size than when it was sealed' : 'is missing';
@@ -104,9 +103,10 @@ export class Downloader {
   }
 
   /** What the owner has replaced during the read is not damaged. */
-  private async explain(error: unknown, { key, id, version }: Entry, data: Store): Promise<unknown> {
+  private async explain(error: unknown, { key, id, version }: Entry, { data, books }: OpenDataset): Promise<unknown> {
     if (codeOf(error) !== 'damaged' || (await ifFound(data.stat(key)))?.version === version) return error;
-    if (!this.isBeingPut(key) && (await entryIn(await this.current(), key))?.id === id) return error;
+    const isBeingReplaced = await books.catalog.replacements.underWay(this.workspace.now());
+    if (!isBeingReplaced(key) && (await entryIn(await this.current(), key))?.id === id) return error;
     return new SafeAuditError('unavailable', `"${key}" was replaced while it was read. Get it again.`, {
       cause: error,
     });

@@ -48,12 +48,31 @@ export class Uploader {
     private readonly dataset: string,
   ) {}
 
-  isUploading(key: string): boolean {
-    return this.turns.isBusy(key);
+  upload(key: string, source: Stream<Uint8Array>, sizeBytes: number, options: PutOptions): Promise<Uploaded> {
+    const upload = (content: Stream<Uint8Array>): Promise<Uploaded> => this.uploadNow(key, content, sizeBytes, options);
+    return this.turns.take(key, () =>
+      options.replace === undefined ? upload(source) : this.withNotice(key, source, upload),
+    );
   }
 
-  upload(key: string, source: Stream<Uint8Array>, sizeBytes: number, options: PutOptions): Promise<Uploaded> {
-    return this.turns.take(key, () => this.uploadNow(key, source, sizeBytes, options));
+  /** The store changes nothing until the content has ended, so the notice is up only for the last moments. */
+  private async withNotice(
+    key: string,
+    source: Stream<Uint8Array>,
+    upload: (content: Stream<Uint8Array>) => Promise<Uploaded>,
+  ): Promise<Uploaded> {
+    const { workspace, dataset } = this;
+    let withdraw: (() => Promise<void>) | undefined;
+    async function* announced(): AsyncGenerator<Uint8Array> {
+      yield* source;
+      const { catalog } = await workspace.home.booksOf(dataset);
+      withdraw = await catalog.replacements.announce(key, workspace.now());
+    }
+    try {
+      return await upload(announced());
+    } finally {
+      await withdraw?.();
+    }
   }
 
   private async uploadNow(

@@ -1,21 +1,21 @@
 /** Turns an audit's results into ledger records, a verdict and a receipt. The verdict is decided here and nowhere else. */
 import { sha256Hex } from '../../base/bytes';
 import { isoTime } from '../../base/codec';
-import { MAX_EXAMPLES } from '../../base/limits';
 import { sumOf } from '../../base/lists';
 import { union } from '../../base/runs';
 import { groupByKey } from '../../base/streams';
 import { plural } from '../../base/text';
-import type { CatalogHead, Entry } from '../../catalog/catalog';
+import type { CatalogHead } from '../../catalog/catalog';
 import type { Edit, Tree } from '../../catalog/tree';
 import { refOf } from '../../chain/chain';
+import { canonicalJson } from '../../chain/signature';
 import { withPrefix } from '../../storage/prefixed';
 import type { Store } from '../../storage/store';
-import { type Finding, findingOf, type Unproved, unprovedOf } from '../findings';
+import type { Finding } from '../findings';
 import { type Done, requireYoung } from '../job';
 import {
   type AuditSummary,
-  currentRecord,
+  hasOpenRecords,
   isOpen,
   type LedgerBody,
   type LedgerHead,
@@ -23,6 +23,7 @@ import {
 } from '../ledger';
 import { type Problem, type Receipt, receiptPath, RECEIPTS_PREFIX, signReceipt, SpillingList } from '../receipt';
 import { mergeRecords } from './merge-ledgers';
+import { OpenItems } from './open-items';
 import type { ProofResult, ProofShard } from './proof-shard';
 import type { Audit } from './run';
 import { DrawFiles } from './sample';
@@ -41,38 +42,21 @@ const FILLING_COMMANDS = { vault: 'vault put', volume: 'volume push' };
 
 type Results = AsyncIterable<Done<ProofShard, ProofResult>>;
 
-/** What is open in the ledger once this audit is in it. */
-class OpenItems {
-  readonly findings: SpillingList<'findings'>;
-  readonly newFindings: Finding[] = [];
-  readonly unproved: Unproved[] = [];
-  readonly counts = { findingCount: 0, newFindingCount: 0, unprovedCount: 0 };
-
-  constructor(
-    receipts: Store,
-    private readonly startedAt: string,
-  ) {
-    this.findings = new SpillingList(receipts, 'findings');
-  }
-
-  async add(finding: Finding | undefined, unproved: Unproved | undefined): Promise<void> {
-    if (unproved && this.counts.unprovedCount++ < MAX_EXAMPLES) this.unproved.push(unproved);
-    if (!finding) return;
-    this.counts.findingCount++;
-    if (finding.foundAt === this.startedAt && this.counts.newFindingCount++ < MAX_EXAMPLES)
-      this.newFindings.push(finding);
-    await this.findings.add(finding);
-  }
-}
-
 class Conclusion {
   private readonly tally = new Tally();
   private readonly receipts: Store;
   private readonly proofs: SpillingList<'proofs'>;
   private provedBlocks = 0;
   private provedBytes = 0;
+  /** By stratum. */
+  private readonly evidence = new Map<number, { provedBlocks: number; isAnswered: boolean }>();
+  private leftOpen = false;
+  private foundNew = false;
 
-  constructor(private readonly audit: Audit) {
+  constructor(
+    private readonly audit: Audit,
+    private readonly caveats: readonly Problem[] = [],
+  ) {
     this.receipts = withPrefix(audit.target.books.home.store, RECEIPTS_PREFIX);
     this.proofs = new SpillingList(this.receipts, 'proofs');
   }
@@ -108,24 +92,35 @@ class Conclusion {
       const excused = outcomes.find((outcome) => outcome.excused)?.excused;
       if (excused) this.tally.counts[excused]++;
       const record = recordAfter(audit, task, challenged, outcomes);
-      if (record || task.inLedger) yield { key, apply: () => record };
+      this.leftOpen ||= isOpen(record);
+      this.foundNew ||= audit.isNew(record?.finding);
+      // Any edit rewrites its page, even one that changes nothing.
+      const stored = task.inLedger ? await audit.records.get(key) : undefined;
+      if (canonicalJson([stored]) !== canonicalJson([record])) yield { key, apply: () => record };
     }
   }
 
   private async *piecesOf(results: Results): AsyncGenerator<{ key: string; task: Task; outcome: Outcome }> {
     for await (const done of results) {
-      addTally(this.tally, done.shard.tally);
+      const { stratum, tasks, tally } = done.shard;
+      addTally(this.tally, tally);
       const result = 'result' in done ? done.result : undefined;
       if ('failure' in done)
         addProblem(this.tally, { reason: 'crash', message: `Part of the proving failed: ${done.failure}` });
       if (result?.cutShort)
         addProblem(this.tally, { reason: result.cutShort.reason, message: result.cutShort.detail ?? '' });
+
+      const evidence = this.evidence.get(stratum) ?? { provedBlocks: 0, isAnswered: true };
+      this.evidence.set(stratum, evidence);
+      if (!result || result.cutShort || tally.problems.length > 0) evidence.isAnswered = false;
       for (const proof of result?.proofs ?? []) {
         await this.proofs.add(proof);
-        this.provedBlocks += sumOf(proof.ranges, (range) => range.count);
+        const blocks = sumOf(proof.ranges, (range) => range.count);
+        this.provedBlocks += blocks;
+        evidence.provedBlocks += blocks;
       }
       this.provedBytes += result?.provedBytes ?? 0;
-      for (const [i, task] of done.shard.tasks.entries())
+      for (const [i, task] of tasks.entries())
         yield { key: task.key, task, outcome: result?.outcomes[i] ?? { proved: [] } };
     }
   }
@@ -137,6 +132,10 @@ class Conclusion {
     const { catalog, ledger } = target.books;
     const keys = this.audit.run.keys && new Set(this.audit.run.keys);
     const wasChecked = (key: string): boolean => !failure && (keys?.has(key) ?? true);
+    // Before the newest catalog is read, so that a replacement which has ended is in it.
+    const isBeingReplaced = this.foundNew
+      ? await catalog.replacements.underWay(auditor.now(), auditor.limits.replacementMs)
+      : () => false;
     let report: AuditReport | undefined;
     await ledger.chain.commit(auditor.signer, heads.ledger, async (latest) => {
       const newest = catalogIsSound ? await this.newestCatalog(latest) : undefined;
@@ -145,16 +144,18 @@ class Conclusion {
       const merged = raced
         ? await mergeRecords(this.audit.records, ours, ledger.recordsOf(latest?.body), entries, wasChecked)
         : ours;
-      const open = new OpenItems(this.receipts, this.audit.run.startedAt);
-      const records = await merged.edit(this.review(merged, entries, open));
-      await open.findings.flush();
+      const open = new OpenItems(this.audit, this.receipts, newest?.body, isBeingReplaced);
+      // A ledger may hold an acquittal for every object, so it is read only if something in it can be open.
+      const records = this.leftOpen || hasOpenRecords(latest) ? await open.review(merged) : merged;
 
-      const { summary, receipt, bytes } = this.receiptOf(open, (latest?.sequence ?? 0) + 1);
+      const problems = this.problemsOf(open, newest?.hash !== heads.catalog?.hash);
+      const { summary, receipt, bytes } = this.receiptOf(open, problems, (latest?.sequence ?? 0) + 1);
       await this.receipts.put(receiptPath(summary.runId), bytes);
       const body: LedgerBody = {
         root: records.root,
         catalog: newest ? refOf(newest) : (latest?.body.catalog ?? null),
         ...this.coverageAfter(latest?.body, summary),
+        provedStores: this.provedStores(),
         receiptHash: sha256Hex(bytes),
         summary,
       };
@@ -169,19 +170,14 @@ class Conclusion {
     return this.audit.target.books.catalog.chain.latest(seen.sort((a, b) => a.sequence - b.sequence).at(-1));
   }
 
-  /** Collects what is open, and drops what the owner has accepted or resealed meanwhile. */
-  private async *review(
-    records: Tree<LedgerRecord>,
-    entries: Tree<Entry> | undefined,
-    open: OpenItems,
-  ): AsyncGenerator<Edit<LedgerRecord>> {
-    for await (const record of records.scan()) {
-      if (!isOpen(record)) continue;
-      const entry = await entries?.get(record.key);
-      if (entries && !currentRecord(record, entry)) yield { key: record.key, apply: () => undefined };
-      else
-        await open.add(findingOf(record, entry && { ...entry, blockBytes: this.audit.blockBytes }), unprovedOf(record));
-    }
+  private provedStores(): LedgerBody['provedStores'] {
+    const { run, heads } = this.audit;
+    // A budget that fell short may have cut any store's sample.
+    const isSampled = run.mode !== 'keys' && !run.budget?.fellShort;
+    return heads.catalog?.body.settings.stores?.flatMap(({ location }, stratum) => {
+      const { isAnswered = false, provedBlocks = 0 } = this.evidence.get(stratum) ?? {};
+      return isSampled && isAnswered && provedBlocks > 0 ? { location, provedBlocks } : [];
+    });
   }
 
   private coverageAfter(
@@ -201,11 +197,11 @@ class Conclusion {
     };
   }
 
-  private problemsOf({ counts, unproved }: OpenItems): Problem[] {
+  private problemsOf({ counts, unproved }: OpenItems, catalogMoved: boolean): Problem[] {
     const { objects, provableBlocks, overdue } = this.tally.counts;
     const { kind } = this.audit.heads.catalog?.body.settings ?? {};
     const seal = `safeaudit ${kind ? FILLING_COMMANDS[kind] : 'seal'} ${this.audit.target.books.home.name}`;
-    const problems = [...this.tally.problems];
+    const problems = [...this.tally.problems, ...this.caveats];
     if (unproved[0]) {
       const message = `${plural(counts.unprovedCount, 'object')} could not be proved. Every later audit tries again.`;
       problems.push({ reason: unproved[0].reason, message });
@@ -227,8 +223,8 @@ class Conclusion {
       (objects === 0 || (provableBlocks > 0 && this.provedBlocks === 0))
     ) {
       const what = objects === 0 ? 'The catalog is empty' : 'No block was proved';
-      // Nothing of a vault or a volume is exempt, so a writer has replaced all that the audit set out to prove.
-      const remedy = kind && objects > 0 ? 'It was rewritten meanwhile. Audit it again.' : `Run: ${seal}`;
+      const remedy =
+        objects > 0 && (kind || catalogMoved) ? 'It was rewritten meanwhile. Audit it again.' : `Run: ${seal}`;
       problems.push({ reason: 'nothing-checked', message: `${what}, so nothing was checked. ${remedy}` });
     }
     return problems;
@@ -236,11 +232,11 @@ class Conclusion {
 
   private receiptOf(
     open: OpenItems,
+    problems: Problem[],
     ledgerSequence: number,
   ): { summary: AuditSummary; receipt: Receipt; bytes: Buffer } {
     const { target, auditor, run, heads } = this.audit;
     const { objects, unsealed, expired, archived, skipped } = this.tally.counts;
-    const problems = this.problemsOf(open);
     const summary: AuditSummary = {
       runId: run.id,
       verdict: open.counts.findingCount > 0 ? 'damaged' : problems.length > 0 ? 'inconclusive' : 'intact',
@@ -278,8 +274,9 @@ class Conclusion {
   }
 }
 
-export function concludeAudit(audit: Audit, results: Results): Promise<AuditReport> {
-  return new Conclusion(audit).ofResults(results);
+/** `caveats` keep the verdict from `intact`, and take nothing from what was proved. */
+export function concludeAudit(audit: Audit, results: Results, caveats: readonly Problem[]): Promise<AuditReport> {
+  return new Conclusion(audit, caveats).ofResults(results);
 }
 
 /** Records an audit that could not be carried out. It is never `intact`, and it clears nothing. */

@@ -5,7 +5,7 @@
  * a fresh challenge on its own object has failed.
  */
 import { randomHex } from '../../base/bytes';
-import { MAX_CHALLENGES_PER_CALL, MAX_SPANS_PER_CALL } from '../../base/limits';
+import { MAX_CHALLENGES_PER_CALL } from '../../base/limits';
 import { chunksOf, groupBy, sumOf } from '../../base/lists';
 import { intersect, type Run, subtract, union } from '../../base/runs';
 import { type Scheme, SEED_BYTES } from '../../crypto/blocks';
@@ -13,6 +13,7 @@ import type { Verification } from '../../crypto/engine';
 import type { Fault, Span } from '../prover/prover';
 import type { Proof } from '../receipt';
 import type { Verifier } from '../schemes';
+import { callsOf } from './proof-shard';
 import { NoAnswer, type ProverClient } from './prover-client';
 import { type Obstacle, OVER_BUDGET } from './task';
 
@@ -177,9 +178,7 @@ export class Inquiry {
   /** A fresh challenge for each accused object. An honest prover spends no curve work on those that are damaged. */
   private async confirmAccused(): Promise<void> {
     const accused = this.accused.splice(0);
-    const calls = chunksOf(accused, MAX_SPANS_PER_CALL).flatMap((some) =>
-      chunksOf(objectsOf(some), MAX_CHALLENGES_PER_CALL),
-    );
+    const calls = callsOf(accused).flatMap((some) => chunksOf(objectsOf(some), MAX_CHALLENGES_PER_CALL));
     const released: Span[][] = [];
     for (const objects of calls) {
       const failures = await this.ask(objects, true);
@@ -213,7 +212,7 @@ export class Inquiry {
   }
 
   private enqueue(spans: readonly Span[]): void {
-    this.untried.push(...chunksOf(spans, MAX_SPANS_PER_CALL));
+    this.untried.push(...callsOf(spans));
   }
 
   private async locate(spans: readonly Span[]): Promise<Fault[]> {

@@ -28,6 +28,28 @@ export interface ProofResult {
   readonly cutShort?: Obstacle;
 }
 
+function spanJsonBytes(key: string, version: string | undefined): number {
+  return SPAN_JSON_BYTES + Buffer.byteLength(JSON.stringify([key, version]));
+}
+
+/** A shard fits one call, but its spans may not once faults have cut them up. */
+export function callsOf(spans: readonly Span[]): Span[][] {
+  const calls: Span[][] = [];
+  let jsonBytes = 0;
+  for (const span of spans) {
+    const more = spanJsonBytes(span.key, span.pin);
+    const last = calls.at(-1);
+    if (last && last.length < MAX_SPANS_PER_CALL && jsonBytes + more <= MAX_SHARD_JSON_BYTES) {
+      last.push(span);
+      jsonBytes += more;
+    } else {
+      calls.push([span]);
+      jsonBytes = more;
+    }
+  }
+  return calls;
+}
+
 /** Fills shards up to the limits of one call. */
 export class Batcher {
   shard: ProofShard = { stratum: 0, tasks: [], tally: new Tally() };
@@ -40,7 +62,7 @@ export class Batcher {
 
   /** Yields the shards that this task fills up. */
   *add(task: Task): Generator<ProofShard> {
-    const jsonBytes = SPAN_JSON_BYTES + Buffer.byteLength(JSON.stringify([task.key, task.record.version]));
+    const jsonBytes = spanJsonBytes(task.key, task.record.version);
     let spans: Span[] | undefined;
     for (const span of task.spans.length > 0 ? task.spans : [undefined]) {
       const more = {

@@ -4,6 +4,7 @@ import { type Run, subtract, union } from '../../base/runs';
 import { Wallet, type Work } from '../budget';
 import type { Done, Job, Step } from '../job';
 import { dataBytesOf, type Sighting, type Span } from '../prover/prover';
+import type { Problem } from '../receipt';
 import { verifierOf } from '../schemes';
 import { type AuditReport, concludeAudit } from './conclude';
 import { type Accusation, Inquiry } from './inquiry';
@@ -18,6 +19,7 @@ export class ProvingJob implements Job<ProofShard, ProofResult, AuditReport> {
   constructor(
     private readonly audit: Audit,
     private readonly rollCall: RollCallResults,
+    private readonly caveats: readonly Problem[] = [],
   ) {}
 
   async *plan(): AsyncGenerator<ProofShard> {
@@ -25,12 +27,12 @@ export class ProvingJob implements Job<ProofShard, ProofResult, AuditReport> {
     const batcher = new Batcher(audit.blockBytes, audit.target.hasShortCalls);
     const forSuspects = new Wallet(audit.run.budget?.suspectsUsd ?? Infinity);
     for await (const done of this.rollCall) {
+      const { stratum } = done.shard;
+      if (audit.proverOf(stratum) !== audit.proverOf(batcher.shard.stratum)) yield batcher.cut(stratum);
       if ('failure' in done) {
         addProblem(batcher.shard.tally, { reason: 'crash', message: `Part of the roll call failed: ${done.failure}` });
         continue;
       }
-      const { stratum } = done.shard;
-      if (audit.proverOf(stratum) !== audit.proverOf(batcher.shard.stratum)) yield batcher.cut(stratum);
       addTally(batcher.shard.tally, done.result.tally);
       const tasks = done.result.tasks.map((task) =>
         task.suspect || audit.run.keys ? this.trimmed(task, forSuspects) : task,
@@ -95,7 +97,7 @@ export class ProvingJob implements Job<ProofShard, ProofResult, AuditReport> {
   }
 
   conclude(done: AsyncIterable<Done<ProofShard, ProofResult>>): Promise<AuditReport> {
-    return concludeAudit(this.audit, done);
+    return concludeAudit(this.audit, done, this.caveats);
   }
 
   /** Keeps as many of a task's first blocks as the wallet covers. */

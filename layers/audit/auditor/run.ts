@@ -40,6 +40,8 @@ export const AUDIT_LIMITS = {
   searchProofs: 64,
   /** Before a call to the prover is first tried again. */
   retryDelayMs: 250,
+  /** The longest wait for the owner's replacements to land, before new findings are reported. */
+  replacementMs: 5000,
 };
 
 export interface Auditor {
@@ -123,6 +125,11 @@ export class Audit {
   async pay(priceOf: (tariff: Tariff) => number): Promise<boolean> {
     const { spending } = this.auditor;
     return !spending || !this.run.budget || spending.purse.take(priceOf(spending.tariff), this.run.budget.purseUsd);
+  }
+
+  /** Whether no earlier audit reported it. */
+  isNew(finding: { readonly foundAt: string } | undefined): boolean {
+    return finding?.foundAt === this.run.startedAt;
   }
 
   proverOf(stratum: number): ProverClient {

@@ -70,6 +70,11 @@ export function spansOf({ key, segments }: Entry, blocks: readonly Run[], blockB
   return spans;
 }
 
+/** What the ledger means by having no record. */
+export function cleanRecordOf({ key, id, version }: Entry): LedgerRecord {
+  return { key, entryId: id, version, vouched: true };
+}
+
 /** `planned` are the object's blocks that the sample and the sweep chose. */
 export function assess(
   audit: Audit,
@@ -80,7 +85,7 @@ export function assess(
 ): Assessment {
   const { rules, run, blockBytes } = audit;
   const all = upTo(blockCount(entry.sizeBytes, blockBytes));
-  const clean: LedgerRecord = { key: entry.key, entryId: entry.id, version: entry.version, vouched: true };
+  const clean = cleanRecordOf(entry);
   const known = prior ?? clean;
   const archived = run.mode !== 'keys' && rules.isArchived(entry);
   const owed = intersect(union(archived ? [] : planned, known.unproved?.blocks ?? []), all);

@@ -67,6 +67,8 @@ interface Assembly {
 export class SealJob implements Job<SealShard, SealResult, SealOutcome> {
   private readonly tally = new SealTally();
   private readonly startedMs: number;
+  /** Until they are committed. Otherwise what another seal has set meanwhile stands. */
+  private hasNewSettings: boolean;
 
   constructor(
     private readonly sealer: Sealer,
@@ -75,6 +77,7 @@ export class SealJob implements Job<SealShard, SealResult, SealOutcome> {
     private readonly purpose: SealPurpose = {},
   ) {
     this.startedMs = sealer.now();
+    this.hasNewSettings = !head || canonicalJson(head.body.settings) !== canonicalJson(sealer.settings);
   }
 
   async *plan(): AsyncGenerator<SealShard> {
@@ -90,7 +93,7 @@ export class SealJob implements Job<SealShard, SealResult, SealOutcome> {
   }
 
   async conclude(results: Stream<Done<SealShard, SealResult>>): Promise<SealOutcome> {
-    const { now, settings } = this.sealer;
+    const { now } = this.sealer;
     const { startedMs } = this;
     let dueMs = startedMs;
     const finished: Assembly[] = [];
@@ -109,8 +112,7 @@ export class SealJob implements Job<SealShard, SealResult, SealOutcome> {
     }
     const endsFirstSeal =
       Boolean(this.purpose.isWhole) && this.tally.counts.overBudget === 0 && !this.head?.body.firstSealDone;
-    const hasNewSettings = !this.head || canonicalJson(this.head.body.settings) !== canonicalJson(settings);
-    if (finished.length > 0 || endsFirstSeal || hasNewSettings) await this.commit(finished, endsFirstSeal);
+    if (finished.length > 0 || endsFirstSeal || this.hasNewSettings) await this.commit(finished, endsFirstSeal);
     return { tally: this.tally, head: this.head! };
   }
 
@@ -181,12 +183,13 @@ export class SealJob implements Job<SealShard, SealResult, SealOutcome> {
       return {
         ...base,
         committedAt: at,
-        settings,
+        settings: this.hasNewSettings ? settings : base.settings,
         root,
         firstSealDone: base.firstSealDone || endsFirstSeal,
         acceptance: await this.recordAcceptance(landed, base.acceptance, at),
       };
     });
+    this.hasNewSettings = false;
     for (const { order } of landed) this.count(order);
     this.tally.counts.alreadySealed += assemblies.filter(({ omission }) => !omission).length - landed.length;
   }

@@ -59,7 +59,7 @@ export const ACCESS = {
   },
   auditor: {
     home: {
-      read: [...AUDITOR_WRITES, IDENTITY, CATALOGS, 'datasets/*/volume/*'],
+      read: [...AUDITOR_WRITES, IDENTITY, CATALOGS, 'datasets/*/vault/*', 'datasets/*/volume/*'],
       write: [...AUDITOR_WRITES, 'reports/*'],
       delete: ['datasets/*/ledger/draws/*'],
       list: true,

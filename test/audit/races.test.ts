@@ -1,0 +1,85 @@
+/** Two processes on one dataset. */
+import { collect } from '../support/collect';
+import { BLOCK, contentOf, DAY, found, Harness } from '../support/harness';
+
+describe('while another process has stored a replacement and not yet entered it', () => {
+  /** Runs `meanwhile` in that interval. */
+  async function replacing(h, meanwhile, sizeBytes = BLOCK) {
+    let seen;
+    h.home.once('put', /catalog\/heads/, async () => (seen = await meanwhile().catch((error) => error)));
+    await (await h.safe.store()).put('a', contentOf('newer', sizeBytes), { replace: 'newer' });
+    return seen;
+  }
+  const sealed = (replacementMs = 0) => Harness.sealed({ a: BLOCK, b: BLOCK }, { auditLimits: { replacementMs } });
+
+  test.each([BLOCK, 7])('an audit reports no damage to its %i bytes, and still reports the rest', async (sizeBytes) => {
+    const h = await sealed();
+    h.data.flipBit('b');
+    const result = await replacing(h, () => h.audit(), sizeBytes);
+    expect(found(result)).toEqual(['corrupt b']);
+    expect(result.unproved).toMatchObject([{ key: 'a', reason: 'changing' }]);
+    h.data.flipBit('b');
+    expect(await h.audit()).toMatchObject({ verdict: 'intact' });
+    expect(await h.home.keys('datasets/data/catalog/replacing/')).toEqual([]);
+  });
+
+  test('an audit waits for it to be entered', async () => {
+    const h = await sealed(60_000);
+    let auditing;
+    await replacing(h, async () => {
+      const list = h.home.list.bind(h.home);
+      await new Promise<void>((isWaiting) => {
+        let looks = 0;
+        h.home.list = (options) => (
+          options.prefix.includes('replacing') && ++looks === 2 && isWaiting(),
+          list(options)
+        );
+        auditing = h.audit().finally(isWaiting);
+      });
+    });
+    expect(await auditing).toMatchObject({ verdict: 'intact' });
+  });
+
+  test('a finding that was open stays as it was', async () => {
+    const h = await sealed();
+    h.data.flipBit('a');
+    await h.audit();
+    const result = await replacing(h, () => h.audit());
+    expect([found(result), result.newFindings]).toEqual([['corrupt a'], []]);
+  });
+
+  test('get says to try again', async () => {
+    const h = await sealed();
+    const error = await replacing(h, async () => collect((await h.safe.store()).get('a')));
+    expect(error).toMatchObject({ code: 'unavailable' });
+  });
+
+  test('its death hides the change for a while only, and clean removes what it left', async () => {
+    const h = await sealed();
+    h.home.before = (operation, key) => {
+      if (operation === 'delete' || (operation === 'put' && key.includes('catalog/heads'))) throw new Error('Killed.');
+    };
+    await expect((await h.safe.store()).put('a', contentOf('newer', BLOCK), { replace: 'newer' })).rejects.toThrow();
+    h.home.before = undefined;
+    expect(await h.audit()).toMatchObject({ verdict: 'inconclusive' });
+    h.nowMs += DAY;
+    expect(found(await h.audit())).toEqual(['changed a']);
+    await h.safe.clean();
+    expect(await h.home.keys('datasets/data/catalog/replacing/')).toEqual([]);
+  });
+});
+
+test('an audit whose only object is replaced meanwhile says so', async () => {
+  const h = await Harness.sealed({ a: BLOCK });
+  h.data.once('read', /a/, async () => (await h.safe.store()).put('a', contentOf('newer', BLOCK), { replace: 'new' }));
+  expect((await h.audit()).problems).toMatchObject([{ message: expect.stringMatching(/Audit it again/) }]);
+});
+
+test('a seal keeps the patterns that another one has set meanwhile', async () => {
+  const h = await Harness.sealed({ a: 1 });
+  delete h.workspace.config.datasets.data;
+  await h.write('b', 1);
+  h.data.once('read', /b/, () => h.seal({ exclude: ['private/'] }));
+  await h.seal();
+  expect((await h.open()).heads.catalog.body.settings.policy.exclude).toEqual(['private/']);
+});
