@@ -12,6 +12,7 @@ import { fullWork, listingWork, sealingWork, stratifiedWork, totalOf } from './w
 
 const DAY_MS = 86_400_000;
 const MONTH_MS = 30 * DAY_MS;
+const DEFAULT_SWEEP_MS = 90 * DAY_MS;
 /** However often it is read, an object costs at most the gap between the tiers each month: 0.019 of a wake-up's 0.036. */
 const MAX_WAKE_UPS_A_MONTH = 0.53;
 
@@ -48,6 +49,8 @@ export interface Estimate {
   readonly classes: { storageClass: string; objects: number; bytes: number; offline: boolean }[];
   /** Both audits include their roll call. A month has 30 days, and leaves out the first seal. */
   readonly usd: Record<Job | 'rollCall' | 'monthly', Usd>;
+  /** What that month holds: its audits, and the days in which the sweep proves every block, if there is one. */
+  readonly routine: { readonly audits: number; readonly sweepDays: number | null };
   /** The parts of `usd.monthly`. `shared` is paid once for a deployment, however many datasets it has. */
   readonly monthly: Record<'audits' | 'sweep' | 'storage' | 'fixed' | 'shared', Usd>;
   /** How much of each figure in `usd` is a fee of this kind. */
@@ -115,7 +118,7 @@ function usageIn(
   runs: number,
   routine: Routine,
 ): StoreUsage {
-  const { sampleBlocks = 459, sweepMs = 90 * DAY_MS } = routine;
+  const { sampleBlocks = 459, sweepMs = DEFAULT_SWEEP_MS } = routine;
   const { data } = setup;
   const cloud = data.cloud === LOCAL ? (prices.asIf ?? data).cloud : data.cloud;
   const onlineIn = (each: ListingSummary): SizeBand[] =>
@@ -151,7 +154,7 @@ export function estimate(summary: ListingSummary, setup: Setup, prices: PriceBoo
 
 /** One dataset, whose runs each cover all of these stores. */
 export function estimateStores(holdings: readonly Holding[], prices: PriceBook, routine: Routine = {}): Estimate {
-  const { periodMs = DAY_MS, shared = {}, isSealed = true } = routine;
+  const { periodMs = DAY_MS, sweepMs = DEFAULT_SWEEP_MS, shared = {}, isSealed = true } = routine;
   const runs = MONTH_MS / periodMs;
   const stores = holdings.map((holding) => usageIn(holding, prices, runs, routine));
   const all = (part: keyof StoreUsage['usage']): Usage => sum(...stores.map(({ usage }) => usage[part]));
@@ -161,10 +164,12 @@ export function estimateStores(holdings: readonly Holding[], prices: PriceBook, 
   const { stack } = setup;
   const model = new UsageModel(setup, summary.blockBytes);
   const [rollCall, proveAll, sweep] = [all('rollCall'), all('proveAll'), all('sweep')];
+  const others = holdings.slice(1).map((each) => new UsageModel(each.setup, summary.blockBytes).parameters('audit'));
+  const auditing = sum(model.run('audit'), ...others, rollCall);
   const jobs: Record<Job, Usage> = {
     seal: isSealed ? sum(model.run('seal'), all('seal')) : [],
-    audit: sum(model.run('audit'), rollCall, all('sample')),
-    fullAudit: sum(model.run('audit'), rollCall, proveAll),
+    audit: sum(auditing, all('sample')),
+    fullAudit: sum(auditing, proveAll),
   };
 
   const eachRun = stack && isSealed ? sum(jobs.audit, model.run('seal'), all('search')) : jobs.audit;
@@ -188,6 +193,7 @@ export function estimateStores(holdings: readonly Holding[], prices: PriceBook, 
     bytes,
     classes: stores.flatMap(({ classes }) => classes),
     usd: mapValues({ ...usages, rollCall }, priced),
+    routine: { audits: runs, sweepDays: sweepMs && sweepMs / DAY_MS },
     monthly: mapValues(parts, priced),
     fees: {
       retrieval: feesOf('retrieval'),
@@ -215,7 +221,7 @@ export function estimateStores(holdings: readonly Holding[], prices: PriceBook, 
   return {
     ...figures,
     cheapest: cheaper.length > 0 ? false : isKnown ? true : null,
-    notes: [...cheaper, ...warningsFor(figures, holdings, prices), ...(isSealed ? [] : [NOT_SEALED])],
+    notes: [...notCheapest(cheaper), ...warningsFor(figures, holdings, prices), ...(isSealed ? [] : [NOT_SEALED])],
     prices: prices.provenance,
   };
 }
@@ -231,21 +237,19 @@ function classesOf(all: SizeBand[], cloud: string): (Estimate['classes'][number]
 
 function cheaperChoices({ usd, alternatives }: Figures): string[] {
   const contests = [
-    ['a sampled audit', usd.audit, 'downloading the same sample, with no roll call,', alternatives.sampledDownload],
-    ['a full audit', usd.fullAudit, 'downloading everything', alternatives.download],
-    [
-      'a full audit',
-      usd.fullAudit,
-      "S3's checksum job, in which AWS vouches for itself,",
-      alternatives.providerChecksum,
-    ],
-    ['a month', usd.monthly, 'downloading the same blocks', alternatives.monthlyDownloads],
+    ['downloading the sample', alternatives.sampledDownload, usd.audit],
+    ['downloading everything', alternatives.download, usd.fullAudit],
+    ["S3's checksum job (in which AWS vouches for itself)", alternatives.providerChecksum, usd.fullAudit],
+    ['a month of downloads', alternatives.monthlyDownloads, usd.monthly],
   ] as const;
-  return contests.flatMap(([ours, ourUsd, theirs, theirUsd]) =>
-    ourUsd !== null && theirUsd !== null && theirUsd < ourUsd
-      ? `SafeAudit is not the cheapest choice here: ${ours} costs ${formatUsd(ourUsd)}, and ${theirs} costs ${formatUsd(theirUsd)}.`
-      : [],
-  );
+  return contests.flatMap(([name, theirs, ours]) => (ours !== null && theirs !== null && theirs < ours ? name : []));
+}
+
+function notCheapest(cheaper: readonly string[]): string[] {
+  if (cheaper.length === 0) return [];
+  return [
+    `SafeAudit is not the cheapest choice here. It costs more than ${new Intl.ListFormat('en').format(cheaper)}.`,
+  ];
 }
 
 function warningsFor(

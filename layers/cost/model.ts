@@ -81,17 +81,22 @@ export class UsageModel {
 
   /** What a job uses however little it does. */
   run(kind: 'seal' | 'audit'): Usage {
-    const { home, tags, stack, proverEgress } = this.setup;
-    const meter = addCounts(new Meter(), home, kind === 'seal' ? SHAPES.homePerSeal : SHAPES.homePerAudit);
-    // The sealer writes the prover's parameters if it finds none, and the prover reads them.
-    meter.add(tags, 'read', 1);
-    if (kind === 'seal') meter.add(tags, 'write', 1);
-    else meter.addBytesRead(tags, this.blockBytes * SHAPES.powersShare, undefined, proverEgress);
+    const { home, stack } = this.setup;
+    const meter = new Meter().merge(this.parameters(kind));
+    addCounts(meter, home, kind === 'seal' ? SHAPES.homePerSeal : SHAPES.homePerAudit);
     if (!stack) return meter.usage;
     const { transitions, calls, ...requests } = SHAPES.deployedRun[kind];
     meter.add(stack, 'transition', transitions);
     this.addCalls(meter, stack, kind === 'seal' ? FUNCTION_MB.sealer : FUNCTION_MB.auditor, calls, 0);
     return addCounts(meter, home, requests).usage;
+  }
+
+  /** The part of `run` that each store adds. The sealer writes the prover's parameters, and the prover reads them. */
+  parameters(kind: 'seal' | 'audit'): Usage {
+    const { tags, proverEgress } = this.setup;
+    const meter = new Meter().add(tags, 'read', 1);
+    if (kind === 'seal') return meter.add(tags, 'write', 1).usage;
+    return meter.addBytesRead(tags, this.blockBytes * SHAPES.powersShare, undefined, proverEgress).usage;
   }
 
   /** A month of a deployment's hourly check: its own part, and the part that each dataset adds. */

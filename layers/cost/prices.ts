@@ -4,9 +4,10 @@ import { GiB } from '../base/bytes';
 import { METER_NAMES, type MeterName, METERS, UNITS } from './meters';
 import { CHARGE_PLACES, type Cost, Money, sumMoney, ZERO } from './money';
 import { PRICE_DATE, PRICE_LIST, PRICE_SOURCE } from './price-list';
-import { classNameOf, type Item, itemOf, keyOf, LOCAL, type Place, type UsageLine } from './usage';
+import { classNameOf, type Item, itemOf, keyOf, LOCAL, type Place, providerOf, type UsageLine } from './usage';
 
 const MAX_OWN_RATES = 1000;
+const VENDORS_OTHER_NAMES = /^(amazon|google|gcs|gs|microsoft|az|cloudflare|wasabi|backblaze)$/;
 const typedSchema = z.union([z.string(), z.number()]).transform((value) => String(value).trim());
 
 /** An amount as people type it, such as `0.023` or `$250`. Comes out as a plain decimal string. */
@@ -20,11 +21,18 @@ const discountSchema = typedSchema
   .transform((text) => new Money(text.replace(/ ?%/, '')).div(100).toFixed());
 
 const wordSchema = z.string().trim().min(1).max(100);
+// An entry under a name that no usage has would be passed over in silence.
+const cloudSchema = wordSchema
+  .toLowerCase()
+  .transform((name) => (/^https?:\/\//.test(name) && URL.canParse(name) ? (providerOf(name) ?? 'aws') : name))
+  .refine((name) => /^[\w.-]+$/.test(name) && !VENDORS_OTHER_NAMES.test(name), {
+    error: `expected ${Object.keys(PRICE_LIST).join(', ')}, or the host name of an S3-compatible service`,
+  });
 const ownPrices = Object.fromEntries(METER_NAMES.map((meter) => [meter, usdSchema.optional()]));
 const ownRatesSchema = z.strictObject({
-  cloud: wordSchema.toLowerCase(),
+  cloud: cloudSchema,
   region: wordSchema.toLowerCase().optional(),
-  class: wordSchema.toUpperCase().optional(),
+  class: wordSchema.transform((name) => classNameOf(name, LOCAL)).optional(),
   /** A region whose list prices stand in for this one's. */
   like: wordSchema.toLowerCase().optional(),
   discount: discountSchema.optional(),
@@ -162,7 +170,9 @@ export class PriceBook {
     const matches = (entry: OwnRates): boolean =>
       entry.cloud === item.cloud &&
       (entry.region ?? item.region) === item.region &&
-      (item.storageClass === undefined || (entry.class ?? item.storageClass) === item.storageClass);
+      (item.storageClass === undefined ||
+        entry.class === undefined ||
+        entry.class === classNameOf(item.storageClass, item.cloud));
     return (this.settings.rates ?? [])
       .filter((entry) => entry[field] !== undefined && matches(entry))
       .sort((a, b) => narrowness(a) - narrowness(b))

@@ -13,15 +13,17 @@ import { groupByKey } from '../base/streams';
 import type { Store, StoreReader } from '../storage/store';
 import { CHARGE_PLACES, Money, ZERO } from './money';
 import { type PriceBook, usdSchema } from './prices';
-import { usageSchema } from './usage';
+import { isBudgeted, purposeOf } from './purposes';
+import { billedPlaceSchema, usageSchema } from './usage';
 
 const PREFIX = 'usage/';
 /** No dataset can have this name. */
 const SHARED_FOLDER = '_shared';
 const MAX_RECORD_BYTES = MiB;
 const MAX_LABELS = 50;
+const MAX_PLACES = 64;
 const READS_IN_FLIGHT = 32;
-const RECORD_NAME = /^(.+)~(\d+(?:\.\d+)?)(~once)?(~unpriced)?\.json$/;
+const RECORD_NAME = /^(.+)~(\d+(?:\.\d+)?)(~once)?(?:~unpriced)?\.json$/;
 
 const wordSchema = z.string().regex(/^[A-Za-z0-9][\w.-]{0,99}$/);
 
@@ -36,17 +38,29 @@ const recordSchema = z.strictObject({
   dataset: wordSchema.optional(),
   labels: labelsSchema,
   monthlyBudgetUsd: usdSchema.optional(),
+  /** The first sealing has no budget of its own, and so counts against the monthly one. */
+  monthlyCoversFirstSeal: z.literal(true).optional(),
+  /** The time between scheduled audits. */
+  auditPeriodMs: z.number().positive().optional(),
   jobId: z.string().regex(/^[\w.-]{1,150}$/),
   /** `seal`, `accept`, `audit`, or another verb. */
   kind: wordSchema,
-  /** Part of the dataset's first sealing, which no monthly budget or forecast includes. */
+  /** Part of the dataset's first sealing, which no forecast repeats. */
   oneOff: z.boolean().optional(),
   /** Decides the month. */
   startedAt: timeSchema,
   finishedAt: timeSchema,
   usage: usageSchema,
   /** The catalog after the job, and when it was begun. */
-  protected: z.strictObject({ bytes: countSchema, objects: countSchema, since: timeSchema }).optional(),
+  protected: z
+    .strictObject({
+      bytes: countSchema,
+      objects: countSchema,
+      since: timeSchema,
+      /** Where the data lies, in equal shares. Without it, the data is taken to lie where most bytes were read. */
+      places: z.array(billedPlaceSchema).min(1).max(MAX_PLACES).optional(),
+    })
+    .optional(),
   /** What the tags and the catalog take up, as a month's usage. See `storedUsage`. */
   stored: usageSchema.optional(),
   provedBytes: countSchema.optional(),
@@ -60,10 +74,9 @@ export type UsageRecord = z.output<typeof recordSchema>;
 export interface Spend {
   /** What counts against the monthly budget. */
   readonly usd: Money;
+  /** The first sealing. */
   readonly oneOffUsd: Money;
-  readonly jobs: number;
-  /** Jobs that used something with no known price. */
-  readonly unpricedJobs: number;
+  readonly unbudgetedUsd: Money;
 }
 
 interface RecordName {
@@ -72,7 +85,6 @@ interface RecordName {
   readonly path: string;
   readonly usd: Money;
   readonly oneOff: boolean;
-  readonly unpriced: boolean;
 }
 
 export function monthOf(ms: number): string {
@@ -99,26 +111,21 @@ export async function writeUsage(
 
 /** Of all datasets, of one, or of those of its jobs whose ids start in one way. */
 export async function spendIn(home: StoreReader, month: string, dataset?: string, jobStart = ''): Promise<Spend> {
-  const spend = { usd: ZERO, oneOffUsd: ZERO, jobs: 0, unpricedJobs: 0 };
-  for await (const { usd, oneOff, unpriced } of jobsIn(home, folderOf(month, dataset) + jobStart)) {
-    const field = oneOff ? 'oneOffUsd' : 'usd';
+  const spend = { usd: ZERO, oneOffUsd: ZERO, unbudgetedUsd: ZERO };
+  for await (const { key, usd, oneOff } of jobsIn(home, folderOf(month, dataset) + jobStart)) {
+    const kind = key.slice(key.lastIndexOf('.') + 1);
+    const field = oneOff ? 'oneOffUsd' : isBudgeted(purposeOf(kind)) ? 'usd' : 'unbudgetedUsd';
     spend[field] = spend[field].plus(usd);
-    spend.jobs++;
-    if (unpriced) spend.unpricedJobs++;
   }
   return spend;
 }
 
-/** One record for each job in these months, of one dataset or of all. */
-export async function* readUsage(
-  home: StoreReader,
-  months: readonly string[],
-  dataset?: string,
-): AsyncGenerator<UsageRecord> {
+/** One record for each job in these months. */
+export async function* readUsage(home: StoreReader, months: readonly string[]): AsyncGenerator<UsageRecord> {
   const read = async ({ path }: RecordName): Promise<UsageRecord> =>
     decodeJson(await home.get(path, MAX_RECORD_BYTES), recordSchema, `${path} in ${home.location}`);
   for (const month of months)
-    yield* pMapIterable(jobsIn(home, folderOf(month, dataset)), read, { concurrency: READS_IN_FLIGHT });
+    yield* pMapIterable(jobsIn(home, folderOf(month)), read, { concurrency: READS_IN_FLIGHT });
 }
 
 function folderOf(month: string, dataset?: string): string {
@@ -132,7 +139,7 @@ async function* jobsIn(home: StoreReader, prefix: string): AsyncGenerator<Record
 
 async function* namesIn(home: StoreReader, prefix: string): AsyncGenerator<RecordName> {
   for await (const { key: path } of home.list({ prefix })) {
-    const [, key, usd, oneOff, unpriced] = RECORD_NAME.exec(path) ?? [];
-    if (key) yield { key, path, usd: new Money(usd!), oneOff: Boolean(oneOff), unpriced: Boolean(unpriced) };
+    const [, key, usd, oneOff] = RECORD_NAME.exec(path) ?? [];
+    if (key) yield { key, path, usd: new Money(usd!), oneOff: Boolean(oneOff) };
   }
 }

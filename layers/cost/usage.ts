@@ -42,6 +42,8 @@ const lineSchema = z.strictObject({
   /** In the meter's small unit: requests, bytes, or megabytes times milliseconds. */
   quantity: z.number().min(0).max(MAX_QUANTITY),
 });
+/** A place as usage names it, with the provider in the cloud's stead. */
+export const billedPlaceSchema = lineSchema.pick({ cloud: true, region: true });
 export const usageSchema = z.array(lineSchema).max(MAX_LINES);
 const reportedSchema = z.array(lineSchema).max(MAX_REPORTED_LINES);
 
@@ -70,17 +72,23 @@ export function billerOf({ cloud, provider }: Place): string {
 }
 
 export function classNameOf(storageClass: string | undefined, cloud: string): string {
-  return toName(storageClass || (cloud === 'azure' ? 'HOT' : 'STANDARD')).toUpperCase();
+  // Price lists write "Standard-IA" for what the API calls STANDARD_IA.
+  return toName(storageClass || (cloud === 'azure' ? 'HOT' : 'STANDARD'))
+    .toUpperCase()
+    .replaceAll('-', '_');
 }
 
 function toName(text: string): string {
   return text.slice(0, MAX_NAME_CHARS).replace(/[^\w.-]/g, '_');
 }
 
+export function billedPlaceOf(place: Place): z.infer<typeof billedPlaceSchema> {
+  return { cloud: billerOf(place), ...(place.region && { region: toName(place.region).toLowerCase() }) };
+}
+
 export function itemOf(place: Place, meter: MeterName, storageClass?: string): Item {
   return {
-    cloud: billerOf(place),
-    ...(place.region && { region: toName(place.region).toLowerCase() }),
+    ...billedPlaceOf(place),
     ...(METERS[meter].byClass && { storageClass: classNameOf(storageClass, place.cloud) }),
     meter,
   };

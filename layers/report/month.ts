@@ -6,15 +6,19 @@
 import { UNITS, METERS } from '../cost/meters';
 import { type Money, sumMoney, ZERO } from '../cost/money';
 import type { Charge, PriceBook } from '../cost/prices';
+import { purposeOf } from '../cost/purposes';
 import { type Item, keyOf, LOCAL, Meter, type Usage } from '../cost/usage';
 import type { UsageRecord } from '../cost/usage-log';
-import { dayIn, daysIn } from './calendar';
+import { DAY_MS, dayIn, daysIn } from './calendar';
 
+/** In the words of a reader who knows nothing of how audits work. */
 export const COST_TYPES = {
-  oneOff: 'First sealing (one-off)',
+  oneOff: 'First reading of the data (one-off)',
   audits: 'Audits',
-  sealing: 'Sealing of new data',
-  storage: 'Storage of tags and catalogs',
+  sealing: 'Adding and changing data',
+  repairs: 'Repairs (one-off)',
+  downloads: 'Downloads and restores (one-off)',
+  storage: 'Storing fingerprints of the data',
   fixed: 'Monitoring of each dataset',
   shared: 'Shared services',
 } as const;
@@ -50,6 +54,11 @@ class Timeline<T> {
     return this.firstDay;
   }
 
+  /** The last day on which it was seen, or -1. */
+  get until(): number {
+    return this.days.length - 1;
+  }
+
   get latest(): T | undefined {
     return this.days.at(-1)?.value;
   }
@@ -61,13 +70,15 @@ class Timeline<T> {
 }
 
 export class DatasetMonth {
-  readonly terms = new Timeline<Pick<UsageRecord, 'labels' | 'monthlyBudgetUsd'>>();
+  readonly terms = new Timeline<
+    Pick<UsageRecord, 'labels' | 'monthlyBudgetUsd' | 'monthlyCoversFirstSeal' | 'auditPeriodMs'>
+  >();
   readonly size = new Timeline<NonNullable<UsageRecord['protected']>>();
   readonly storage = new Timeline<Usage>();
   readonly fixed = new Timeline<Usage>();
   readonly verdict = new Timeline<NonNullable<UsageRecord['verdict']>>();
   readonly verdicts = { intact: 0, damaged: 0, inconclusive: 0 };
-  /** The bytes that its jobs read, which show where the data lies. */
+  /** The bytes that its jobs read, which show the storage classes of its data. */
   readonly retrieved = new Meter();
   provedBytes = 0;
 }
@@ -84,12 +95,8 @@ export function usdOf(charges: readonly ChargeRow[]): Money {
   return sumMoney(charges.map((charge) => charge.price?.usd ?? ZERO));
 }
 
-export function isRun({ type }: { type: CostType }): boolean {
-  return type === 'audits' || type === 'sealing';
-}
-
-function typeOf({ oneOff, kind }: UsageRecord): CostType {
-  return oneOff ? 'oneOff' : kind === 'audit' ? 'audits' : 'sealing';
+export function isRecurring({ type }: { type: CostType }): boolean {
+  return type !== 'oneOff' && type !== 'repairs' && type !== 'downloads';
 }
 
 export class Month {
@@ -108,7 +115,8 @@ export class Month {
   }
 
   add(record: UsageRecord): void {
-    const { dataset: name, labels, monthlyBudgetUsd, deployment, verdict, usage } = record;
+    const { dataset: name, labels, deployment, verdict, usage } = record;
+    const { monthlyBudgetUsd, monthlyCoversFirstSeal, auditPeriodMs } = record;
     const atMs = Date.parse(record.finishedAt);
     const day = dayIn(this.name, Date.parse(record.startedAt));
     const sinceDay = record.protected && dayIn(this.name, Date.parse(record.protected.since));
@@ -122,10 +130,10 @@ export class Month {
 
     const dataset = this.datasets.get(name) ?? new DatasetMonth();
     this.datasets.set(name, dataset);
-    this.post({ type: typeOf(record), dataset: name, labels }, usage, 1, day);
+    this.post({ type: record.oneOff ? 'oneOff' : purposeOf(record.kind), dataset: name, labels }, usage, 1, day);
     dataset.retrieved.merge(usage.filter((line) => line.meter === 'retrieval'));
     dataset.provedBytes += record.provedBytes ?? 0;
-    dataset.terms.note(day, atMs, { labels, monthlyBudgetUsd }, sinceDay);
+    dataset.terms.note(day, atMs, { labels, monthlyBudgetUsd, monthlyCoversFirstSeal, auditPeriodMs }, sinceDay);
     if (record.protected) dataset.size.note(day, atMs, record.protected);
     if (record.stored) dataset.storage.note(day, atMs, record.stored, sinceDay);
     if (verdict) {
@@ -156,9 +164,14 @@ export class Month {
     const charges = [...this.accounts]
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .flatMap(([, { account, meter }]) => this.chargesOf(account, meter));
-    for (const { type, dataset, price } of charges.filter(isRun)) {
-      const activeDays = Math.max(1, elapsedDays - this.datasets.get(dataset!)!.terms.since);
-      if (price && daysLeft > 0) toCome.push({ type, dataset, usd: price.usd.times(daysLeft).div(activeDays) });
+    for (const { type, dataset, price } of charges) {
+      if (!price || (type !== 'audits' && type !== 'sealing')) continue;
+      const { terms, verdict } = this.datasets.get(dataset!)!;
+      // A weekly audit has paid for a week, and a monthly one is not repeated on every remaining day.
+      const periodDays = type === 'audits' && verdict.latest ? (terms.latest!.auditPeriodMs ?? 0) / DAY_MS : 0;
+      const paidUntil = Math.max(elapsedDays, terms.since + 1, verdict.until + periodDays);
+      if (paidUntil < days)
+        toCome.push({ type, dataset, usd: price.usd.times(days - paidUntil).div(paidUntil - terms.since) });
     }
     return { charges, dailyUsd: this.dailyUsd.slice(0, elapsedDays), toCome };
   }
@@ -172,7 +185,7 @@ export class Month {
     };
     this.accounts.set(key, entry);
     entry.meter.merge(usage, share);
-    if (account.type === 'oneOff') return;
+    if (!isRecurring(account)) return;
     for (const line of usage) this.dailyUsd[day]! += line.quantity * share * this.roughRate(line);
   }
 

@@ -6,9 +6,19 @@ import type { Stream } from '../base/streams';
 import { METERS, UNITS } from '../cost/meters';
 import { Money, sumMoney, ZERO } from '../cost/money';
 import { cloudNameOf, describeItem, type PriceBook } from '../cost/prices';
+import { isBudgeted } from '../cost/purposes';
 import { requireMonth, type UsageRecord } from '../cost/usage-log';
 import { dayIn, daysIn, monthsUpTo, startOf } from './calendar';
-import { type Bill, type ChargeRow, COST_TYPES, type CostType, type DatasetMonth, isRun, Month, usdOf } from './month';
+import {
+  type Bill,
+  type ChargeRow,
+  COST_TYPES,
+  type CostType,
+  type DatasetMonth,
+  isRecurring,
+  Month,
+  usdOf,
+} from './month';
 import { type Saving, savingsOf } from './savings';
 
 const TiB = 1024 * GiB;
@@ -38,11 +48,12 @@ export interface Share {
 
 export interface Totals {
   readonly usd: Money;
+  /** The first sealing, repairs, downloads and restores. */
   readonly oneOffUsd: Money;
   readonly recurringUsd: Money;
 }
 
-/** A budget caps audits and the sealing of new data. */
+/** A monthly budget, and the costs that count against it. */
 export interface Budget {
   readonly usd: Money;
   readonly spentUsd: Money;
@@ -86,6 +97,8 @@ export interface Report {
   readonly audits: DatasetMonth['verdicts'];
   readonly by: Record<'type' | 'group' | 'dataset' | 'cloud' | 'meter', Share[]>;
   readonly datasets: readonly DatasetFacts[];
+  /** Datasets that had jobs in the month before, and none in this one. They are in none of its figures. */
+  readonly idleDatasets: readonly string[];
   readonly savings: readonly Saving[];
   /** Used, and in no total. */
   readonly unpriced: readonly { item: string; quantity: Money; unit: string }[];
@@ -157,9 +170,8 @@ export async function buildReport(records: Stream<UsageRecord>, options: ReportO
       meter: split(({ meter }) => ({ name: METERS[meter].label })),
     },
     datasets,
-    savings: savingsOf(source.datasets, prices, (dataset, period) =>
-      costOf(dataset, period, ({ type }) => type !== 'oneOff'),
-    ),
+    idleDatasets: [...last.source.datasets.keys()].filter((name) => !source.datasets.has(name)).sort(),
+    savings: savingsOf(source.datasets, prices, (dataset, period) => costOf(dataset, period, isRecurring)),
     unpriced: [
       ...groupBy(
         charges.filter((charge) => !charge.price),
@@ -184,7 +196,7 @@ export function unitOf({ meter }: ChargeRow): string {
 
 function totalsOf(charges: readonly ChargeRow[]): Totals {
   const usd = usdOf(charges);
-  const oneOffUsd = usdOf(charges.filter(({ type }) => type === 'oneOff'));
+  const oneOffUsd = usdOf(charges.filter((charge) => !isRecurring(charge)));
   return { usd, oneOffUsd, recurringUsd: usd.minus(oneOffUsd) };
 }
 
@@ -205,6 +217,8 @@ function costsByDataset(bill: Bill): CostOf {
 
 function factsOf(name: string, dataset: DatasetMonth, label: string, costOf: CostOf): DatasetFacts {
   const terms = dataset.terms.latest!;
+  const counts = ({ type }: { type: CostType }): boolean =>
+    type === 'oneOff' ? Boolean(terms.monthlyCoversFirstSeal) : isBudgeted(type);
   return {
     name,
     group: groupOf(terms, label),
@@ -218,8 +232,8 @@ function factsOf(name: string, dataset: DatasetMonth, label: string, costOf: Cos
         ? null
         : {
             usd: new Money(terms.monthlyBudgetUsd),
-            spentUsd: costOf(name, 'to date', isRun),
-            forecastUsd: costOf(name, 'whole month', isRun),
+            spentUsd: costOf(name, 'to date', counts),
+            forecastUsd: costOf(name, 'whole month', counts),
           },
   };
 }

@@ -3,7 +3,7 @@ import { groupBy, sumOf } from '../base/lists';
 import { downloadCost, providerChecksumCost } from '../cost/alternatives';
 import { type Cost, type Money, sumMoney } from '../cost/money';
 import type { PriceBook } from '../cost/prices';
-import { LOCAL, Meter, type Place, quantityOf, type Usage } from '../cost/usage';
+import { billerOf, itemOf, LOCAL, Meter, type Place, quantityOf, type Usage } from '../cost/usage';
 import type { DatasetMonth } from './month';
 
 export interface Saving {
@@ -16,40 +16,39 @@ export interface Saving {
   readonly safeAuditUsd: Money;
   /** Negative if the alternative is cheaper. */
   readonly savedUsd: Money;
+  /** What the alternative would read, and what the audits have proved so far. Only equal ones are like for like. */
+  readonly alternativeBytes: number;
+  readonly provedBytes: number;
 }
 
 /** A dataset's recurring cost, or for null the shared cost. */
 type RecurringCost = (dataset: string | null, period: Saving['period']) => Money;
 
+/** A dataset's share in one of its stores. */
 interface Holding {
   readonly name: string;
   readonly place: Place;
-  /** What was read there, by class. */
-  readonly mix: Usage;
+  /** One byte there, divided among the classes as the month's reads were. */
+  readonly byte: Usage;
   readonly provedBytes: number;
   readonly bytes: number;
   readonly objects: number;
 }
 
-function placeKeyOf({ cloud, region }: Place): string {
-  return `${cloud} ${region}`;
+function placeKeyOf(place: Place): string {
+  return `${billerOf(place)} ${place.region}`;
 }
 
-/** The data is taken to lie where most bytes were read. */
-function holdingOf(name: string, { retrieved, provedBytes, size }: DatasetMonth, prices: PriceBook): Holding[] {
-  const [mix] = [...groupBy(retrieved.usage, placeKeyOf).values()].sort(
-    (a, b) => quantityOf(b, 'retrieval') - quantityOf(a, 'retrieval'),
-  );
-  if (!mix || prices.billed(mix[0]!).cloud === LOCAL) return [];
-  return [
-    { name, place: mix[0]!, mix, provedBytes, bytes: size.latest?.bytes ?? 0, objects: size.latest?.objects ?? 0 },
-  ];
-}
-
-function readingOf(holdings: readonly Holding[], amount: 'bytes' | 'provedBytes'): Usage {
-  const meter = new Meter();
-  for (const holding of holdings) meter.merge(holding.mix, holding[amount] / quantityOf(holding.mix, 'retrieval'));
-  return meter.usage;
+function holdingsOf(name: string, { retrieved, provedBytes, size }: DatasetMonth): Holding[] {
+  const reads = groupBy(retrieved.usage, placeKeyOf);
+  const [mostRead = []] = [...reads.values()].sort((a, b) => quantityOf(b, 'retrieval') - quantityOf(a, 'retrieval'));
+  const { bytes = 0, objects = 0, places = mostRead.slice(0, 1) } = size.latest ?? {};
+  const share = 1 / places.length;
+  return places.map((place) => {
+    const mix = reads.get(placeKeyOf(place)) ?? new Meter().add(place, 'retrieval', 1).usage;
+    const byte = new Meter().merge(mix, 1 / quantityOf(mix, 'retrieval')).usage;
+    return { name, place, byte, provedBytes: share * provedBytes, bytes: share * bytes, objects: share * objects };
+  });
 }
 
 export function savingsOf(
@@ -57,38 +56,46 @@ export function savingsOf(
   prices: PriceBook,
   ours: RecurringCost,
 ): Saving[] {
-  const holdings = [...datasets].flatMap(([name, dataset]) => holdingOf(name, dataset, prices));
-  const places = [...groupBy(holdings, ({ place }) => placeKeyOf(place)).values()];
-  const compare = (
+  const isBilled = ({ place }: Holding): boolean => prices.billed(itemOf(place, 'retrieval')).cloud !== LOCAL;
+  const holdings = [...datasets].flatMap(([name, dataset]) => {
+    const all = holdingsOf(name, dataset);
+    return all.some(isBilled) ? all : [];
+  });
+
+  function compare(
     alternative: string,
     period: Saving['period'],
-    costOf: (place: Place, there: Holding[]) => Cost | undefined,
-  ): Saving[] => {
-    const priced = places.flatMap((there) => {
-      const cost = costOf(there[0]!.place, there);
-      return cost?.unpriced.length === 0 ? { usd: cost.usd, names: there.map(({ name }) => name) } : [];
-    });
-    const names = priced.flatMap((each) => each.names);
-    if (names.length === 0) return [];
-    const alternativeUsd = sumMoney(priced.map(({ usd }) => usd));
+    costOf: (place: Place, reading: Usage, objects: number) => Cost | undefined,
+  ): Saving[] {
+    const amount = period === 'to date' ? 'provedBytes' : 'bytes';
+    const costAt = (there: readonly Holding[]): Cost | undefined => {
+      const reading = there.reduce((meter, holding) => meter.merge(holding.byte, holding[amount]), new Meter());
+      const objects = sumOf(there, (holding) => holding.objects);
+      return costOf(there[0]!.place, reading.usage, objects);
+    };
+    const byPlace = (some: readonly Holding[]): Holding[][] => [
+      ...groupBy(some, ({ place }) => placeKeyOf(place)).values(),
+    ];
+    // A dataset is compared in all of its stores, or not at all.
+    const unpriced = byPlace(holdings).filter((there) => costAt(there)?.unpriced.length !== 0);
+    const leftOut = new Set(unpriced.flat().map(({ name }) => name));
+    const compared = holdings.filter(({ name }) => !leftOut.has(name));
+    const names = new Set(compared.map(({ name }) => name));
+    if (names.size === 0) return [];
+    const alternativeUsd = sumMoney(byPlace(compared).map((there) => costAt(there)!.usd));
     const safeAuditUsd = sumMoney([...names, null].map((name) => ours(name, period)));
-    const savedUsd = alternativeUsd.minus(safeAuditUsd);
-    return [{ alternative, period, datasets: names.length, alternativeUsd, safeAuditUsd, savedUsd }];
-  };
+    const total = (field: typeof amount): number => Math.round(sumOf(compared, (holding) => holding[field]));
+    const amounts = { alternativeUsd, safeAuditUsd, savedUsd: alternativeUsd.minus(safeAuditUsd) };
+    const read = { alternativeBytes: total(amount), provedBytes: total('provedBytes') };
+    return [{ alternative, period, datasets: names.size, ...amounts, ...read }];
+  }
+
+  const download = (place: Place, reading: Usage): Cost => downloadCost(prices, place, reading);
   return [
-    ...compare('Downloading the data that was proved', 'to date', (place, there) =>
-      downloadCost(prices, place, readingOf(there, 'provedBytes')),
-    ),
-    ...compare('Downloading everything once a month', 'whole month', (place, there) =>
-      downloadCost(prices, place, readingOf(there, 'bytes')),
-    ),
-    ...compare("S3's own checksum job once a month", 'whole month', (place, there) =>
-      providerChecksumCost(
-        prices,
-        place,
-        readingOf(there, 'bytes'),
-        sumOf(there, (holding) => holding.objects),
-      ),
+    ...compare('Downloading the data that the audits checked', 'to date', download),
+    ...compare('Downloading everything once a month', 'whole month', download),
+    ...compare('Having AWS check its own storage once a month', 'whole month', (...given) =>
+      providerChecksumCost(prices, ...given),
     ),
   ];
 }

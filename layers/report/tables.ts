@@ -4,7 +4,7 @@ import { METERS, type Service } from '../cost/meters';
 import { CHARGE_PLACES, type Money } from '../cost/money';
 import { cloudNameOf } from '../cost/prices';
 import { DAY_MS, startOf } from './calendar';
-import { type ChargeRow, COST_TYPES } from './month';
+import { type ChargeRow, COST_TYPES, isRecurring } from './month';
 import { groupOf, type Report, unitOf } from './report';
 
 type Columns<Row> = Record<string, (row: Row) => string | null | undefined>;
@@ -63,7 +63,7 @@ export function toCsv(report: Report): string {
       row.dataset === null ? 'shared' : groupOf(row, report.groupBy) === null ? 'unallocated' : 'allocated',
     group: (row) => groupOf(row, report.groupBy),
     cost_type: (row) => COST_TYPES[row.type],
-    recurring: (row) => String(row.type !== 'oneOff'),
+    recurring: (row) => String(isRecurring(row)),
     cloud: (row) => cloudNameOf(row.cloud),
     region: (row) => row.region,
     storage_class: (row) => row.storageClass,

@@ -69,7 +69,18 @@ test('the narrowest of your own prices wins, and discounts apply to all', () => 
   expect(prices.rate(itemOf(frankfurt, 'read')).source).toBe('other-region');
 });
 
+test('takes a service by its address, and a class as price lists spell it', () => {
+  const prices = bookOf(`
+    rates:
+      - { cloud: 'https://s3.wasabisys.com/', read: 0.001 }
+      - { cloud: aws, class: Standard-IA, read: 0.002 }`);
+  expect(prices.cost(reads({ cloud: 'aws', provider: 's3.wasabisys.com' })).usd.toFixed()).toBe('1');
+  expect(prices.cost(reads(aws, 'STANDARD_IA')).usd.toFixed()).toBe('2');
+});
+
 test.each([
+  ['rates: [{ cloud: Google, read: 1 }]', 'expected aws, gcp'],
+  ['rates: [{ cloud: Amazon S3, read: 1 }]', 'expected aws, gcp'],
   ['discount: 0.5', 'a percentage'],
   ['discount: 120%', 'a percentage'],
   ['rates: [{ cloud: aws, read: "0,004" }]', 'US dollars'],

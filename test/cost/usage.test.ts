@@ -102,6 +102,7 @@ describe('the usage log', () => {
       costing(0.2, { jobId: 'b' }),
       costing(50, { jobId: 'first', kind: 'seal', oneOff: true }),
       record({ jobId: 'c', usage: new Meter().add({ cloud: 'aws' }, 'read', 1).usage }),
+      costing(7, { jobId: 'd.1', kind: 'volume-pull' }),
       costing(100, { dataset: 'media2' }),
       costing(1000, { startedAt: '2027-02-01T00:00:00.000Z' }),
     ];
@@ -109,11 +110,11 @@ describe('the usage log', () => {
     await home.put('usage/2027-01/media/.DS_Store', new Uint8Array(1));
     const get = jest.spyOn(home, 'get');
     const spend = JSON.parse(JSON.stringify(await spendIn(home, '2027-01', 'media')));
-    expect(spend).toEqual({ usd: '10.3', oneOffUsd: '50', jobs: 5, unpricedJobs: 1 });
+    expect(spend).toEqual({ usd: '10.3', oneOffUsd: '50', unbudgetedUsd: '7' });
     expect((await spendIn(home, '2027-01')).usd.toFixed()).toBe('110.3');
     expect(get).not.toHaveBeenCalled();
     const records = await readAll(home, ['2027-01', '2027-02']);
-    expect(records).toHaveLength(7);
+    expect(records).toHaveLength(8);
     expect(records).toEqual(expect.arrayContaining(jobs.slice(1)));
   });
 

@@ -153,6 +153,30 @@ describe('a budget', () => {
     expect((await run()).verdict).toBe('intact');
   });
 
+  test('for the month leaves enough for the scheduled runs that find it spent', async () => {
+    const { harness, run, spent } = await deployed(1, { schedule: 'daily', budgetUsd: { monthly: 0.1 } });
+    for (let day = 0; day < 20; day++, harness.nowMs += DAY) await run();
+    expect((await spent()).allUsd).toBeGreaterThan(0.07);
+    expect((await spent()).allUsd).toBeLessThanOrEqual(0.1);
+  });
+
+  test('holds when functions are much slower than the model', async () => {
+    const { harness, run, spent } = await deployed(20);
+    const read = harness.data.read.bind(harness.data);
+    // Each read takes a cent's worth of the function's time.
+    jest.spyOn(harness.data, 'read').mockImplementation((...given) => ((harness.nowMs += 1_500_000), read(...given)));
+    await run({ audit: false, budget: '0.25' });
+    // The last shard to start may still pass it.
+    expect((await spent()).allUsd).toBeLessThanOrEqual(0.25 + 0.02);
+  });
+
+  test('is reported as used by a first seal that has none of its own', async () => {
+    const { harness, workspace, run } = await deployed(5, { budgetUsd: { monthly: 1 } });
+    await run();
+    const { budget } = JSON.parse(await (await harness.safe.report()).render('json'));
+    expect(100 * budget.spentUsd).toBeCloseTo((await monthSoFar(workspace))[0].budgetUsedPercent, 5);
+  });
+
   test('for the month is not all taken by uploads, so scheduled audits go on', async () => {
     const { run, spent } = await deployed(30, { schedule: 'daily', sweep: 'off', budgetUsd: { monthly: 0.2 } });
     for (let i = 0; i < 3; i++) await run({ audit: false });

@@ -7,6 +7,7 @@ import { summaryOf } from '../../layers/report/summary';
 import {
   aws,
   dailyRecords,
+  gcp,
   HOSTILE_DATASETS,
   manyDatasets,
   record,
@@ -59,6 +60,52 @@ test('savings are priced for what was proved', async () => {
   const usage = [...dollars(1), ...new Meter().addBytesRead(aws, 100 * GiB).usage];
   const { savings } = await asJson(reportOn([record({ usage, provedBytes: 100 * GiB })]));
   expect(savings[0]).toMatchObject({ alternativeUsd: 9, safeAuditUsd: 1, savedUsd: 8 });
+});
+
+test('a vault is compared at the prices of each of its stores, wherever most was read', async () => {
+  const holding = { bytes: 200 * GiB, objects: 2, since: '2027-01-01T00:00:00.000Z', places: [aws, gcp] };
+  const usage = new Meter().addBytesRead({ cloud: 'local' }, 900 * GiB).usage;
+  const { savings } = await asJson(reportOn([record({ usage, protected: holding, provedBytes: 20 * GiB })]));
+  expect(savings).toMatchObject([
+    { alternativeUsd: 2.1, alternativeBytes: 20 * GiB },
+    { alternativeUsd: 21, alternativeBytes: 200 * GiB, provedBytes: 20 * GiB },
+  ]);
+});
+
+test('a download or a repair is not repeated in the forecast, and only a repair counts against the budget', async () => {
+  const job = (kind, usd) => on('2027-01-01', { kind, usage: dollars(usd), monthlyBudgetUsd: '100' });
+  const records = [job('get', 50), job('restore', 20), job('volume-repair', 5), job('put', 1)];
+  expect(await asJson(reportOn(records, { now: '2027-01-01T12:00:00Z' }))).toMatchObject({
+    total: { usd: 76, recurringUsd: 1 },
+    forecast: { usd: 106 },
+    budget: { spentUsd: 6, forecastUsd: 36 },
+  });
+});
+
+test.each([
+  [1, 31],
+  [7, 31 / 7],
+  [31, 1],
+])('an audit every %i days is forecast by its schedule', async (days, usd) => {
+  const audit = on('2027-01-01', { usage: dollars(1), verdict: 'intact', auditPeriodMs: days * 86_400_000 });
+  const { forecast } = await asJson(reportOn([audit], { now: '2027-01-01T12:00:00Z' }));
+  expect(forecast.usd).toBeCloseTo(usd, 8);
+});
+
+test('names the datasets that no audit looked at, once the month is over', async () => {
+  const records = [on('2026-12-05', { dataset: 'stopped' }), on('2027-01-05', { dataset: 'new', kind: 'seal' })];
+  const bodyAt = async (now) => summaryOf(await reportOn(records, { now })).body;
+  expect(await bodyAt('2027-02-01T00:00:00Z')).toContain('No audit ran this month for new, stopped.');
+  expect(await bodyAt('2027-01-31T12:00:00Z')).toMatch(/^(?!.*No audit ran).*to day 31/s);
+});
+
+test("the email's teams add up to its total, however many there are", async () => {
+  const records = Array.from({ length: 30 }, (_, i) =>
+    record({ dataset: `d${i}`, labels: { team: `t${i}` }, usage: dollars(1.005) }),
+  );
+  const { subject, body } = summaryOf(await reportOn(records));
+  const cents = [...body.split('By team:')[1].matchAll(/\$(\d+)\.(\d\d)/g)].map(([, a, b]) => Number(a + b));
+  expect([subject, cents.reduce((a, b) => a + b)]).toEqual([expect.stringContaining('$30.15'), 3015]);
 });
 
 test.each([

@@ -9,7 +9,7 @@ import { DAY_MS } from '../../layers/report/calendar';
 import { buildReport } from '../../layers/report/report';
 
 export const aws = { cloud: 'aws', region: 'us-east-1' };
-const gcp = { cloud: 'gcp', region: 'us-central1' };
+export const gcp = { cloud: 'gcp', region: 'us-central1' };
 const deployment = {
   name: 'main',
   shared: fixedUsage(aws, { dashboard: 1, alarm: 3, metric: 2, secret: 2, kmsKey: 1 }),

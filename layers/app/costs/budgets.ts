@@ -25,6 +25,8 @@ import { actorsOf, pricesOf, setupOf, setupsOf } from './places';
 const ASK_ABOVE_USD = 1;
 /** Sealing leaves this share of a monthly budget, less as the month goes by, so that uploads cannot stop scheduled audits. */
 const KEPT_FOR_AUDITS = 0.2;
+/** A budget that is too small for its schedule is passed whatever is kept, so it may as well buy some audits. */
+const MOST_KEPT_FOR_STARTS = 0.5;
 const LONGEST_MONTH_MS = 31 * 86_400_000;
 /** A seal with no more new objects than this is listed once, for both its estimate and its work. */
 const MAX_REMEMBERED_ORDERS = 50_000;
@@ -135,6 +137,26 @@ export function budgetedPartOf(
   return firstSeal === undefined ? usd.plus(oneOffUsd) : usd;
 }
 
+function msLeftInMonth(nowMs: number): number {
+  const now = new Date(nowMs);
+  return Date.UTC(now.getUTCFullYear(), now.getUTCMonth() + 1) - nowMs;
+}
+
+function laterRunsOf(workspace: Workspace, name: string): number | undefined {
+  const periodMs = configOf(workspace, name)?.schedule?.periodMs;
+  return periodMs && Math.floor(msLeftInMonth(workspace.now()) / periodMs);
+}
+
+/** A scheduled run pays for its own start even if it then finds the budget spent, so the month's are set aside. */
+function keptForStartsUsd(workspace: Workspace, name: string): number {
+  const [stack, laterRuns] = [workspace.billing?.stack, laterRunsOf(workspace, name)];
+  if (!stack || laterRuns === undefined) return 0;
+  const quotes = new Quotes({ data: stack, tags: stack, home: stack, stack }, pricesOf(workspace));
+  const startUsd = quotes.run('seal').usd.plus(quotes.run('audit').usd).toNumber();
+  const monthlyUsd = Number(configOf(workspace, name)!.budgetUsd!.monthly);
+  return Math.min((laterRuns + 1) * startUsd, MOST_KEPT_FOR_STARTS * monthlyUsd);
+}
+
 /** Undefined if no budget applies. A first seal has its own, over however many runs and months it takes. */
 export async function allowanceOf(
   workspace: Workspace,
@@ -159,7 +181,8 @@ export async function allowanceOf(
   }
   const spend = monthly === undefined ? undefined : await spendIn(home, thisMonth, name);
   const monthUsd = spend && Number(monthly) - budgetedPartOf(spend, { firstSeal }).toNumber();
-  const limits = [given ?? perRun, monthUsd].flatMap((usd) => (usd === undefined ? [] : Number(usd)));
+  const spendableUsd = monthUsd === undefined ? undefined : monthUsd - keptForStartsUsd(workspace, name);
+  const limits = [given ?? perRun, spendableUsd].flatMap((usd) => (usd === undefined ? [] : Number(usd)));
   return { runUsd: limits.length > 0 ? Math.min(...limits) : undefined, monthUsd };
 }
 
@@ -179,11 +202,6 @@ export async function approve(what: string, usd: number, { confirm }: BudgetOpti
   );
 }
 
-function msLeftInMonth(nowMs: number): number {
-  const now = new Date(nowMs);
-  return Date.UTC(now.getUTCFullYear(), now.getUTCMonth() + 1) - nowMs;
-}
-
 export async function auditBudgetOf(
   workspace: Workspace,
   name: string,
@@ -194,11 +212,8 @@ export async function auditBudgetOf(
   const pricing = await auditPricingOf(workspace, settings, options.proverAddressOf, limitUsd !== undefined);
   if (!pricing) return undefined;
   if (limitUsd !== undefined) requirePrices(name, pricing);
-  const periodMs = configOf(workspace, name)?.schedule?.periodMs;
-  const month =
-    monthUsd !== undefined && periodMs
-      ? { leftUsd: monthUsd, laterRuns: Math.floor(msLeftInMonth(workspace.now()) / periodMs) }
-      : undefined;
+  const laterRuns = laterRunsOf(workspace, name);
+  const month = monthUsd !== undefined && laterRuns !== undefined ? { leftUsd: monthUsd, laterRuns } : undefined;
   return {
     ...pricing,
     limitUsd,

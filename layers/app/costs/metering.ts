@@ -8,7 +8,7 @@ import { sumOf } from '../../base/lists';
 import type { CatalogBody } from '../../catalog/catalog';
 import { DATASET_INVENTORY, fixedUsage, storedUsage } from '../../cost/model';
 import { CHARGE_PLACES } from '../../cost/money';
-import { Meter, quantityOf, type Usage } from '../../cost/usage';
+import { billedPlaceOf, Meter, quantityOf, type Usage } from '../../cost/usage';
 import { type UsageRecord, writeUsage } from '../../cost/usage-log';
 import { configOf } from '../datasets';
 import { Home } from '../home';
@@ -27,6 +27,12 @@ export interface JobCost {
   readonly usage: Usage;
   /** Why the usage could not be stored, if it could not. Reports and budgets then lack it. */
   readonly notRecorded?: string;
+}
+
+interface MeteringOptions {
+  readonly jobId?: string;
+  /** Told what the job has cost so far, each time that is recorded. */
+  readonly onSpent?: (usd: number) => Promise<void>;
 }
 
 /** The same workspace, with every store counting its requests. */
@@ -65,15 +71,19 @@ export async function metered<T>(
   base: Workspace,
   kind: string,
   work: (workspace: Workspace) => Promise<T>,
-  jobId = newRunId(base.now()),
+  { jobId = newRunId(base.now()), onSpent }: MeteringOptions = {},
 ): Promise<{ result: T; cost: JobCost }> {
   const meter = new Meter();
   const workspace = withMeter(base, meter);
   const startedMs = base.now();
   const job = { jobId, kind, startedAt: isoTime(startedMs) };
   let recording = Promise.resolve<string | undefined>(undefined);
+  const costSoFar = (): JobCost => costOf(base, usageSoFar(base, meter, startedMs));
   const record = (): Promise<string | undefined> =>
-    (recording = recording.then(() => store(base, job, workspace.job!.facts, meter)).then(() => undefined, messageOf));
+    (recording = recording
+      .then(() => store(base, job, workspace.job!.facts, meter))
+      .then(() => onSpent?.(costSoFar().usd))
+      .then(() => undefined, messageOf));
   const timer = setInterval(() => void record(), RECORDING_GAP_MS).unref();
   const finish = (): Promise<string | undefined> => {
     clearInterval(timer);
@@ -81,22 +91,25 @@ export async function metered<T>(
   };
 
   const result = await work(workspace).catch(async (error: unknown) => {
-    // A mistake in the arguments leaves nothing behind.
-    if (codeOf(error) === 'usage' && !base.billing) clearInterval(timer);
+    // A mistake in the arguments leaves nothing behind, unless it showed only after work that is billed.
+    const isFree = !base.billing && (!workspace.job!.facts.catalog || costSoFar().usd === 0);
+    if (codeOf(error) === 'usage' && isFree) clearInterval(timer);
     else await finish();
     throw error;
   });
   const notRecorded = await finish();
-  const usage = usageSoFar(base, meter, startedMs);
-  const { usd, unpriced } = pricesOf(base).cost(usage);
-  const requests = quantityOf(usage, 'read', 'stat', 'list', 'write', 'delete');
-  const cost = {
+  return { result, cost: { ...costSoFar(), notRecorded } };
+}
+
+function costOf(workspace: Workspace, usage: Usage): JobCost {
+  const { usd, unpriced } = pricesOf(workspace).cost(usage);
+  return {
     usd: usd.toDecimalPlaces(CHARGE_PLACES).toNumber(),
     unpriced,
-    requests,
+    requests: quantityOf(usage, 'read', 'stat', 'list', 'write', 'delete'),
     bytesRead: quantityOf(usage, 'retrieval'),
+    usage,
   };
-  return { result, cost: { ...cost, usage, notRecorded } };
 }
 
 /** A function's time is in every record, as one that is killed is billed too. */
@@ -115,7 +128,7 @@ async function store(
   const { dataset, catalog, ...outcome } = facts;
   const { billing } = base;
   if (dataset === undefined && !billing) return;
-  const { labels = {}, budgetUsd } = (dataset === undefined ? undefined : configOf(base, dataset)) ?? {};
+  const { labels = {}, budgetUsd, schedule } = (dataset === undefined ? undefined : configOf(base, dataset)) ?? {};
   const deployment = billing && {
     name: billing.deployment,
     shared: fixedUsage(billing.stack, billing.shared),
@@ -128,6 +141,9 @@ async function store(
     dataset,
     labels,
     monthlyBudgetUsd: budgetUsd?.monthly,
+    ...(budgetUsd?.monthly !== undefined &&
+      budgetUsd.firstSeal === undefined && { monthlyCoversFirstSeal: true as const }),
+    auditPeriodMs: schedule?.periodMs,
     deployment,
     ...(catalog && (await holdingsOf(base, catalog))),
   };
@@ -147,5 +163,6 @@ async function holdingsOf(
   // A vault's stores hold equal shares.
   const stored = new Meter();
   for (const setup of setups) stored.merge(storedUsage(setup, { objects, blocks }), 1 / setups.length);
-  return { protected: { bytes, objects, since: createdAt }, stored: stored.usage };
+  const places = setups.map(({ data }) => billedPlaceOf(data));
+  return { protected: { bytes, objects, since: createdAt, places }, stored: stored.usage };
 }

@@ -1,11 +1,12 @@
 /** Turns a report into the text that the page shows. The templates only lay it out, and escape all of it. */
 import { Eta } from 'eta';
 import { formatBytes, formatCount, plural, printable } from '../../base/text';
-import { formatUsd, type Money, sumMoney, ZERO } from '../../cost/money';
+import { formatUsd, type Money, ZERO } from '../../cost/money';
+import type { Amounts } from '../../cost/rounding';
 import { formatDate, monthName } from '../calendar';
 import { usdOf } from '../month';
 import type { Budget, Report, Share } from '../report';
-import { alertsOf, Amounts, asIfNotice, isUnderWay, percentOf, trendOf } from '../wording';
+import { alertsOf, amountsOf, asIfNotice, costsOf, isUnderWay, percentOf, trendOf } from '../wording';
 import { monthsChart, runningChart, scaled } from './charts';
 import { TEMPLATES } from './templates';
 
@@ -22,8 +23,11 @@ export function toHtml(report: Report): string {
 
 function viewOf(report: Report): object {
   const { by, days, audits, groupBy } = report;
-  const amounts = new Amounts(report.total.usd);
-  const bars = (title: string, shares: Share[]): object => barsOf(title, shares, report, amounts);
+  const amounts = amountsOf(report);
+  const bars = (title: string, shares: Share[], noun?: string): object => {
+    const some = shares.filter(({ usd, lastMonthUsd, unpriced }) => unpriced || !usd.plus(lastMonthUsd).isZero());
+    return barsOf(title, costsOf(some, amounts, noun ? { rows: MAX_BARS, noun } : undefined), report, amounts);
+  };
   return {
     month: monthName(report.month),
     account: report.account,
@@ -41,18 +45,18 @@ function viewOf(report: Report): object {
     breakdowns: [
       bars(`By ${groupBy}`, by.group),
       bars('By purpose', by.type),
-      bars('By dataset', shortened(by.dataset, 'dataset')),
-      bars('By meter', shortened(by.meter, 'meter')),
+      bars('By dataset', by.dataset, 'other dataset'),
+      bars('By kind of charge', by.meter, 'other kind'),
       bars('By cloud', by.cloud),
     ],
     proved: [
       ['Data protected', `${formatBytes(report.protectedBytes)} in ${plural(report.datasets.length, 'dataset')}`],
-      ['Data read and proved', formatBytes(report.provedBytes)],
+      ['Data checked by audits', formatBytes(report.provedBytes)],
       ['Audits that found the data intact', formatCount(audits.intact)],
       ['Audits that found damage', formatCount(audits.damaged)],
-      ['Inconclusive audits', formatCount(audits.inconclusive)],
+      ['Audits that could not finish (inconclusive)', formatCount(audits.inconclusive)],
     ],
-    savings: savingsOf(report),
+    savings: savingsOf(report, amounts),
     groupBy,
     datasets: datasetsOf(report, amounts),
     unpriced: report.unpriced.map(({ item, quantity, unit }) => [
@@ -65,26 +69,29 @@ function viewOf(report: Report): object {
 
 function tilesOf(report: Report, amounts: Amounts): object[] {
   const { total, forecast, budget, usdPerTiB } = report;
-  const { oneOff, recurring } = amounts.split(report);
+  const [recurring, oneOff] = amounts.formatAll([total.recurringUsd, total.oneOffUsd]);
+  const withOneOffUsd = amounts.round(forecast.recurringUsd).plus(amounts.round(total.oneOffUsd));
   const underWay = isUnderWay(report);
   return [
     {
       label: underWay ? 'Estimated cost so far' : 'Estimated cost',
       prefix: report.unpriced.length > 0 && 'at least',
       value: amounts.format(total.usd),
-      lines: [`${recurring} recurring`, `${oneOff} one-off sealing`],
+      lines: [`${recurring} recurring`, `${oneOff} one-off`],
     },
     {
       label: underWay ? 'Recurring, month forecast' : 'Recurring cost',
-      value: underWay ? formatUsd(forecast.recurringUsd) : recurring,
+      value: amounts.format(forecast.recurringUsd),
       lines: [
-        trendOf(report),
-        ...(underWay && total.oneOffUsd.gt(0) ? [`${formatUsd(forecast.usd)} with one-off sealing`] : []),
+        trendOf(report, amounts),
+        ...(underWay && total.oneOffUsd.gt(0)
+          ? [`${amounts.format(forecast.usd, withOneOffUsd)} with one-off costs`]
+          : []),
       ],
     },
     {
       label: 'Budget used',
-      ...(budget ? budgetTileOf(budget, underWay) : { value: '–', lines: ['No budget is set'] }),
+      ...(budget ? budgetTileOf(budget, underWay, amounts) : { value: '–', lines: ['No budget is set'] }),
     },
     {
       label: 'Cost per TiB protected',
@@ -94,46 +101,25 @@ function tilesOf(report: Report, amounts: Amounts): object[] {
   ];
 }
 
-function budgetTileOf({ usd, spentUsd, forecastUsd }: Budget, underWay: boolean): object {
+function budgetTileOf({ usd, spentUsd, forecastUsd }: Budget, underWay: boolean, amounts: Amounts): object {
   const width = (amount: Money): number => Math.min(100, scaled(amount.toNumber(), usd.toNumber()));
   return {
     value: percentOf(spentUsd, usd) || '–',
     gauge: { spent: width(spentUsd), forecast: width(forecastUsd), isOver: forecastUsd.gt(usd) },
-    lines: [`${formatUsd(spentUsd)} of ${formatUsd(usd)}`, ...(underWay ? [`Forecast ${formatUsd(forecastUsd)}`] : [])],
+    lines: [
+      `${amounts.format(spentUsd)} of ${formatUsd(usd)}`,
+      ...(underWay ? [`Forecast ${amounts.format(forecastUsd)}`] : []),
+    ],
   };
 }
 
-function shortened(shares: Share[], noun: string): Share[] {
-  const named = shares.filter((share) => !share.pool);
-  if (named.length <= MAX_BARS) return shares;
-  const rest = named.slice(MAX_BARS - 1);
-  const sum = (field: 'usd' | 'oneOffUsd' | 'lastMonthUsd'): Money => sumMoney(rest.map((share) => share[field]));
-  const others = {
-    name: plural(rest.length, `other ${noun}`),
-    usd: sum('usd'),
-    oneOffUsd: sum('oneOffUsd'),
-    lastMonthUsd: sum('lastMonthUsd'),
-    unpriced: rest.some((share) => share.unpriced),
-  };
-  return [...named.slice(0, MAX_BARS - 1), others, ...shares.filter((share) => share.pool)];
-}
-
-/** The amounts of a column, which add up to the total below it. */
-function costsOf(shares: readonly Share[], amounts: Amounts): string[] {
-  const shown = amounts.apportion(shares.map(({ usd }) => usd));
-  return shares.map(({ usd, unpriced }, i) =>
-    unpriced && usd.isZero() ? 'unknown' : amounts.format(usd, shown[i]) + (unpriced ? '+' : ''),
-  );
-}
-
-function barsOf(title: string, shares: Share[], { lastMonth }: Report, amounts: Amounts): object {
+function barsOf(title: string, shares: ReturnType<typeof costsOf>, { lastMonth }: Report, amounts: Amounts): object {
   const top = shares.reduce((most, { usd }) => Math.max(most, usd.toNumber()), 0);
-  const costs = costsOf(shares, amounts);
   const before = amounts.apportion(shares.map(({ lastMonthUsd }) => lastMonthUsd));
-  const rows = shares.map(({ name, pool, usd, oneOffUsd, lastMonthUsd }, i) => ({
+  const rows = shares.map(({ name, pool, cost, usd, oneOffUsd, lastMonthUsd }, i) => ({
     name,
     pool,
-    cost: costs[i],
+    cost,
     lastMonth: lastMonthUsd.isZero() ? '–' : amounts.format(lastMonthUsd, before[i]),
     width: scaled(usd.toNumber(), top),
     recurringWidth: scaled(usd.minus(oneOffUsd).toNumber(), top),
@@ -141,21 +127,26 @@ function barsOf(title: string, shares: Share[], { lastMonth }: Report, amounts: 
   return { title, rows, lastMonth: lastMonth && amounts.format(lastMonth.usd) };
 }
 
-function savingsOf(report: Report): object[] {
-  return report.savings.map(({ alternative, period, datasets, alternativeUsd, safeAuditUsd, savedUsd }) => ({
-    alternative,
-    scope: [
-      isUnderWay(report) && (period === 'to date' ? 'so far' : 'whole month, forecast'),
+function savingsOf(report: Report, amounts: Amounts): object[] {
+  const underWay = isUnderWay(report);
+  return report.savings.map(({ alternative, period, datasets, alternativeUsd, safeAuditUsd, ...read }) => {
+    const savedUsd = amounts.round(alternativeUsd).minus(amounts.round(safeAuditUsd));
+    const scope = [
+      underWay && (period === 'to date' ? 'So far.' : 'Forecast for the whole month.'),
       datasets < report.datasets.length &&
-        `for ${formatCount(datasets)} of ${plural(report.datasets.length, 'dataset')}`,
-    ]
-      .filter(Boolean)
-      .join(', '),
-    theirs: formatUsd(alternativeUsd),
-    ours: formatUsd(safeAuditUsd),
-    saved: savedUsd.isNegative() ? `${formatUsd(savedUsd.abs())} dearer` : formatUsd(savedUsd),
-    isDearer: savedUsd.isNegative(),
-  }));
+        `For ${formatCount(datasets)} of ${plural(report.datasets.length, 'dataset')}.`,
+      read.alternativeBytes !== read.provedBytes &&
+        `Checks ${formatBytes(read.alternativeBytes)}, against ${formatBytes(read.provedBytes)} in the audits${underWay ? ' so far' : ''}.`,
+    ];
+    return {
+      alternative,
+      scope: scope.filter(Boolean).join(' '),
+      theirs: amounts.format(alternativeUsd),
+      ours: amounts.format(safeAuditUsd),
+      saved: `${savedUsd.lt(0) ? '−' : ''}${amounts.format(savedUsd.abs())}`,
+      isDearer: savedUsd.lt(0),
+    };
+  });
 }
 
 function datasetsOf({ datasets, by }: Report, amounts: Amounts): object[] {
@@ -166,8 +157,8 @@ function datasetsOf({ datasets, by }: Report, amounts: Amounts): object[] {
     ...by.dataset.filter(({ name, pool }) => pool ?? facts.has(name)),
     ...datasets.flatMap(({ name }) => (charged.has(name) ? [] : { name, ...free })),
   ];
-  const costs = costsOf(shares, amounts);
-  return shares.map(({ name, pool, oneOffUsd }, i) => {
+  const oneOffs = amounts.formatAll(shares.map(({ oneOffUsd }) => oneOffUsd));
+  return costsOf(shares, amounts).map(({ name, pool, cost, oneOffUsd }, i) => {
     const dataset = pool ? undefined : facts.get(name);
     return {
       name,
@@ -179,8 +170,8 @@ function datasetsOf({ datasets, by }: Report, amounts: Amounts): object[] {
       budget: dataset?.budget
         ? `${percentOf(dataset.budget.spentUsd, dataset.budget.usd)} of ${formatUsd(dataset.budget.usd)}`
         : '',
-      oneOff: oneOffUsd.isZero() ? '' : amounts.format(oneOffUsd),
-      cost: costs[i],
+      oneOff: oneOffUsd.isZero() ? '' : oneOffs[i],
+      cost,
     };
   });
 }
@@ -189,13 +180,15 @@ function notesOf(report: Report, amounts: Amounts): string[] {
   const doubtful = ['memory', 'second-hand', 'other-region'];
   const doubtfulUsd = usdOf(report.charges.filter(({ price }) => price && doubtful.includes(price.rate.source)));
   return [
-    "All figures are estimates in US dollars, from the usage that each job metered. They are not an invoice: the clouds' own bills already include this usage. Tax, free tiers and the storage of the data itself are left out.",
+    "All figures are estimates in US dollars, from measured usage. They are not an invoice: the clouds' own bills already include this usage. Tax, free allowances and the storage of the data itself are left out.",
+    'SafeAudit reads data once and stores fingerprints of it. Each audit then checks part of the data against them. Data that is checked twice counts twice, and protected data includes any spare copies that SafeAudit keeps. A TiB is about 1.1 TB.',
+    `Shared costs serve all datasets. Unallocated ones belong to datasets with no "${report.groupBy}" label.`,
+    report.budget &&
+      'Budgets cover audits, repairs, and adding and changing data. They also cover a first reading that has no budget of its own.',
+    isUnderWay(report) && 'The forecast carries on at the rate so far, and repeats no one-off cost.',
     `${report.prices}${doubtfulUsd.gt(0) ? ` Of the total, ${amounts.format(doubtfulUsd)} rests on prices that are second-hand, from memory or from another region.` : ''}`,
     report.reportedUsd.gt(0) &&
-      `${amounts.format(report.reportedUsd)} rests on usage that provers reported themselves.`,
-    `Sealing reads data once, so that it can be audited ever after. Shared costs serve all datasets; unallocated ones belong to datasets with no "${report.groupBy}" label.`,
-    report.budget && 'Budgets cap audits and the sealing of new data, and not first sealing, storage or monitoring.',
-    isUnderWay(report) && 'The forecast carries on at the daily rate so far.',
-    'Amounts are rounded so that each list adds up to the total.',
+      `${amounts.format(report.reportedUsd)} rests on usage that the service beside the data reported for itself.`,
+    'Amounts are rounded up or down so that each list adds up to the total.',
   ].filter((note) => typeof note === 'string');
 }

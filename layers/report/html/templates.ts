@@ -20,7 +20,7 @@ const page = `<!doctype html>
 <% if (it.isEmpty) { %>
   <div class="empty">
     <h2>No jobs were recorded in <%= it.month %></h2>
-    <p>Nothing was sealed or audited, so nothing was proved. A deployment that stands idle still has fixed costs, which this report cannot see.</p>
+    <p>No data was added or audited. A deployment that stands idle still has fixed costs, which this report cannot see.</p>
     <% if (it.lastMonth) { %><p>The month before came to <%= it.lastMonth %>.</p><% } %>
   </div>
 <% } else { %>
@@ -32,7 +32,7 @@ const page = `<!doctype html>
   <% } %>
   <div class="pairs">
     <% if (!it.isFree) for (const bars of it.breakdowns) { %><%~ include('@bars', { ...bars, total: it.total }) %><% } %>
-    <%~ include('@facts', { title: 'What was proved', rows: it.proved }) %>
+    <%~ include('@facts', { title: 'What was checked', rows: it.proved }) %>
   </div>
   <% if (it.savings.length) { %><%~ include('@savings', it) %><% } %>
   <%~ include('@datasets', it) %>
@@ -87,7 +87,7 @@ const charts = `<div class="pairs">
 <% if (it.months) { %>
 <section>
   <h2>Month by month</h2>
-  <p class="legend"><span><i class="recurring"></i>Recurring</span><span><i class="one-off"></i>One-off sealing</span></p>
+  <p class="legend"><span><i class="recurring"></i>Recurring</span><span><i class="one-off"></i>One-off</span></p>
   <div class="chart">
     <%~ include('@plot', { axis: it.months.axis, label: 'Total cost of each month' }) %>
       <% for (const { title, x, width, recurring, oneOff } of it.months.columns) { %>
@@ -126,21 +126,23 @@ const facts = `<section><table class="ruled">
 </table></section>`;
 
 const savings = `<section class="whole"><table class="ruled">
-<thead><tr><th><h2>Against other ways to check</h2></th><th>Would cost</th><th class="wide">SafeAudit, recurring</th><th>Saved</th></tr></thead>
+<thead><tr><th><h2>Against other ways to check</h2></th><th>Would cost</th><th>SafeAudit</th><th>Saved</th></tr></thead>
 <tbody>
 <% for (const row of it.savings) { %>
   <tr>
-    <td><%= row.alternative %><% if (row.scope) { %> <span class="soft">(<%= row.scope %>)</span><% } %></td>
-    <td><%= row.theirs %></td><td class="wide"><%= row.ours %></td>
+    <td><%= row.alternative %><% if (row.scope) { %><small><%= row.scope %></small><% } %></td>
+    <td><%= row.theirs %></td><td><%= row.ours %></td>
     <td class="<%= row.isDearer ? 'dearer' : 'saved' %>"><%= row.saved %></td>
   </tr>
 <% } %>
 </tbody>
-</table></section>`;
+</table>
+<small>SafeAudit's figure is its recurring cost, without one-off costs. Downloads are priced over the internet. To a machine in the data's own cloud region, they would cost far less.</small>
+</section>`;
 
 const datasets = `<section><table class="ruled">
 <thead><tr>
-  <th><h2>Every dataset</h2></th><th class="text wide label"><%= it.groupBy %></th><th class="wide">Protected</th><th class="wide">Proved</th>
+  <th><h2>Every dataset</h2></th><th class="text wide label"><%= it.groupBy %></th><th class="wide">Protected</th><th class="wide">Checked</th>
   <th>Latest audit</th><th class="wide">Budget used</th><th class="wide">One-off</th><th>Total cost</th>
 </tr></thead>
 <tbody>

@@ -5,31 +5,36 @@ import { examples, run } from '../command';
 import { EXIT_DONE } from '../exit';
 import { tableOf } from '../wording';
 
-async function linesOf({
-  location,
-  runs,
-  objects,
-  bytes,
-  usd,
-  monthly,
-  alternatives,
-  notes,
-  prices,
-}: EstimateResult): Promise<string[]> {
-  const { formatUsd } = await import('../../../layers/cost/money');
+async function linesOf(estimate: EstimateResult): Promise<string[]> {
+  const { location, runs, objects, bytes, usd, routine, monthly, alternatives, notes, prices } = estimate;
+  const { formatUsd, Money } = await import('../../../layers/cost/money');
+  const { Amounts } = await import('../../../layers/cost/rounding');
   const money = (amount: number | null): string => (amount === null ? 'unknown' : formatUsd(amount));
   const checksum =
     alternatives.providerChecksum === null ? '' : `; S3's checksum job ${money(alternatives.providerChecksum)}`;
+  const parts = Object.entries({
+    [plural(Number(routine.audits.toPrecision(3)), 'sampled audit')]: monthly.audits,
+    [`a sweep of every block in ${plural(routine.sweepDays ?? 0, 'day')}`]: monthly.sweep,
+    'storing tags': monthly.storage,
+    'fixed, for this dataset': monthly.fixed,
+    'fixed, shared by all': monthly.shared,
+  }).filter(([, amount]) => amount !== 0);
+  const total = new Money(usd.monthly ?? 0);
+  const amounts = new Amounts(total);
+  const isKnown = usd.monthly !== null;
+  const shown = isKnown
+    ? amounts.formatAll(parts.map(([, amount]) => new Money(amount!)))
+    : parts.map(([, amount]) => money(amount));
   const rows = [
-    ['Sealing, once', money(usd.seal), ''],
+    ...(usd.seal === 0 ? [] : [['Sealing, once', money(usd.seal), '']]),
     ['A sampled audit', money(usd.audit), `downloading the sample ${money(alternatives.sampledDownload)}`],
     ['A full audit', money(usd.fullAudit), `downloading it all ${money(alternatives.download)}${checksum}`],
-    ['A month', money(usd.monthly), `downloading the same blocks ${money(alternatives.monthlyDownloads)}`],
-    ['  audits', money(monthly.audits), ''],
-    ['  sweep', money(monthly.sweep), ''],
-    ['  storing tags', money(monthly.storage), ''],
-    ['  fixed, for this dataset', money(monthly.fixed), ''],
-    ['  fixed, shared by all', money(monthly.shared), ''],
+    [
+      'A month',
+      isKnown ? amounts.format(total) : money(null),
+      `downloading the same blocks ${money(alternatives.monthlyDownloads)}`,
+    ],
+    ...parts.map(([name], i) => [`  ${name}`, shown[i]!, '']),
   ];
   const how = runs === 'deployed' ? 'with the stack deployed' : 'run from this machine';
   return [

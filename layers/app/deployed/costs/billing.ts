@@ -5,6 +5,7 @@ import type { Inventory } from '../../../cost/model';
 import { metered } from '../../costs/metering';
 import { note, type Workspace } from '../../workspace';
 import type { RunState, StepEvent } from '../runs/state';
+import { Tab } from './purse';
 
 /** What a deployment keeps, and pays for monthly, however many datasets it has. Each key manager has a secret. */
 export function sharedInventory(keyManagers = 0): Inventory {
@@ -54,15 +55,19 @@ export async function meteredCall<T>(
   base: Workspace,
   kind: 'seal' | 'audit' | 'repair',
   call: RunCall,
-  work: (workspace: Workspace) => Promise<T>,
+  work: (workspace: Workspace, tab: Tab) => Promise<T>,
 ): Promise<T> {
   const { dataset, runId } = call.action === 'step' ? call : call.state;
+  const tab = new Tab();
   const begin = (workspace: Workspace): Promise<T> => {
     note(workspace, { dataset });
     if (base.billing) workspace.job?.meter.add(base.billing.stack, 'transition', transitionsAround(call));
-    return work(workspace);
+    return work(workspace, tab);
   };
-  const { result, cost } = await metered(base, kind, begin, `${runId}.${randomHex(8)}`);
+  const { result, cost } = await metered(base, kind, begin, {
+    jobId: `${runId}.${randomHex(8)}`,
+    onSpent: (usd) => tab.settle(usd),
+  });
   if (cost.notRecorded) process.emitWarning(`Budgets and reports will lack this call's usage. ${cost.notRecorded}`);
   return result;
 }

@@ -53,7 +53,9 @@ export async function writeMonthlyReport(workspace: Workspace, dueMs: number): P
   const { subject, body } = summaryOf(report);
   const lines = [
     body,
-    `Open safeaudit-${month}.html for the charts. The files are kept in ${childLocation(home.location, folder)}`,
+    `Open safeaudit-${month}.html in a browser for the charts, or safeaudit-${month}.csv in a spreadsheet for every charge.`,
+    'The .focus.csv and .json files hold the same charges for cost tools and scripts.',
+    `All four are kept in ${childLocation(home.location, folder)}`,
     ...tooLarge.map((filename) => `${filename} is too large to attach.`),
   ];
   return { from, to: config.reports!.to!, subject, text: `${lines.join('\n')}\n`, attachments };

@@ -42,3 +42,25 @@ export class StoredPurse implements Purse {
     return decodeJson(bytes, totalSchema, `The purse in ${this.totals.location}`).takenUsd;
   }
 }
+
+/** What one call has drawn. If it costs more, as when it is slower than the model, the shards after it have that much less. */
+export class Tab {
+  private purse?: Purse;
+  private drawnUsd = 0;
+
+  on(purse: Purse): Purse {
+    return {
+      take: async (usd, limitUsd) => {
+        if (!(await purse.take(usd, limitUsd))) return false;
+        this.purse = purse;
+        this.drawnUsd += usd;
+        return true;
+      },
+    };
+  }
+
+  /** The money is already spent, so no limit applies. */
+  async settle(spentUsd: number): Promise<void> {
+    if (this.purse && spentUsd > this.drawnUsd) await this.on(this.purse).take(spentUsd - this.drawnUsd, Infinity);
+  }
+}

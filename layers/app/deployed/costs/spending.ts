@@ -55,7 +55,7 @@ export async function monthSoFar({ config, home, now }: Workspace): Promise<Mont
       const limitUsd = Number(budgetUsd.monthly ?? Infinity);
       return {
         dataset,
-        spendUsd: spend.usd.plus(spend.oneOffUsd).toNumber(),
+        spendUsd: spend.usd.plus(spend.oneOffUsd).plus(spend.unbudgetedUsd).toNumber(),
         budgetUsedPercent: limitUsd === 0 ? 100 : (100 * budgetedPartOf(spend, budgetUsd).toNumber()) / limitUsd,
       };
     },

@@ -11,6 +11,7 @@ import { configOf } from '../../datasets';
 import { deliver, storedReport } from '../../receipts';
 import type { Workspace } from '../../workspace';
 import { meteredCall } from '../costs/billing';
+import type { Tab } from '../costs/purse';
 import { runBudgetLeft } from '../costs/spending';
 import { isRepairable, isSealedAtSource } from '../description/reach';
 import { leasesOf, takeLease } from './lease';
@@ -86,7 +87,7 @@ async function afterVaultAudit(workspace: Workspace, state: RunState, report: Au
 }
 
 export function stepAudit(base: Workspace, event: StepEvent, deadlineMs: number): Promise<StepReply> {
-  return meteredCall(base, 'audit', event, (workspace) => step(workspace, event, deadlineMs));
+  return meteredCall(base, 'audit', event, (workspace, tab) => step(workspace, tab, event, deadlineMs));
 }
 
 /** Leaves a receipt for an audit that could not be concluded, so that the history shows the gap. */
@@ -128,14 +129,14 @@ async function advance(workspace: Workspace, state: RunState): Promise<AuditAdva
   return concluded(workspace, state, await proving.conclude(folder.resultsOf(state.stage)));
 }
 
-async function step(workspace: Workspace, event: StepEvent, deadlineMs: number): Promise<StepReply> {
+async function step(workspace: Workspace, tab: Tab, event: StepEvent, deadlineMs: number): Promise<StepReply> {
   const folder = await RunFolder.open(workspace.home, 'audit', event);
   const audit = await resumeAudit(
     workspace,
     event.dataset,
     await folder.get<AuditRun>(AUDIT_RUN),
     deadlineMs - STORING_MARGIN_MS,
-    folder.purse(PROOFS),
+    tab.on(folder.purse(PROOFS)),
   );
   if (event.stage === ROLL_CALL) {
     const job = new RollCallJob(audit);

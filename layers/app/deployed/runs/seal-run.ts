@@ -124,7 +124,7 @@ function limitFileOf(stage: string): string {
 }
 
 export function stepSeal(base: Workspace, event: StepEvent, deadlineMs: number): Promise<StepReply> {
-  return meteredCall(base, 'seal', event, async (workspace) => {
+  return meteredCall(base, 'seal', event, async (workspace, tab) => {
     const folder = await RunFolder.open(workspace.home, 'seal', event);
     // Planning has already checked where the data is.
     const { sealer, heads } = await ownerSession(workspace, event.dataset, { relocate: true });
@@ -136,7 +136,7 @@ export function stepSeal(base: Workspace, event: StepEvent, deadlineMs: number):
       if (!tariff) return true;
       // The price of a full shard includes its call, and planning set one more call aside for the last shard.
       const usd = Math.max(tariff.callUsd, priceOfShard(shard, tariff));
-      return folder.purse(event.stage).take(usd, limitUsd! + tariff.callUsd);
+      return tab.on(folder.purse(event.stage)).take(usd, limitUsd! + tariff.callUsd);
     };
     const step: typeof job.step = async (shard) =>
       (await pay(shard)) ? job.step(shard) : { result: omitted(shard, 'over-budget') };
