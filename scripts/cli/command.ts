@@ -11,6 +11,8 @@ export interface Context {
   readonly remote: boolean;
 }
 
+const COMMON_VERBS = ['audit', 'status', 'findings', 'history', 'clean', 'estimate', 'report'];
+
 type GlobalOptions = Pick<OpenOptions, 'home' | 'keys' | 'threads' | 'remote'> & { config?: string; json?: boolean };
 
 /** Runs a command's work, which returns the exit code. */
@@ -20,8 +22,11 @@ export async function run(
   fixed: OpenOptions = {},
 ): Promise<void> {
   const { json = false, home, keys, config, threads, remote } = command.optsWithGlobals<GlobalOptions>();
+  // A group's member or administrator may have no right to a deployment's home, so no configuration may lead there.
+  const { as, manager } = command.opts<{ as?: string; manager?: string }>();
+  const asGuest = (as ?? manager) === undefined ? {} : { remote: false };
   const { SafeAudit } = await import('../../layers/app');
-  const safe = await SafeAudit.open({ home, keys, config, threads, remote, ...fixed });
+  const safe = await SafeAudit.open({ home, keys, config, threads, remote, ...asGuest, ...fixed });
   try {
     process.exitCode = await work({ safe, out: new Output(json), remote: remote ?? false });
   } finally {
@@ -39,6 +44,18 @@ export function refuseWhenRemote<Options extends object>(options: Options, ...na
       'usage',
       `--${flag} does not go with --remote. A deployment takes its settings from safeaudit.yaml.`,
     );
+}
+
+export function pathOf(command: Command): string {
+  return command.parent ? `${pathOf(command.parent)} ${command.name()}` : command.name();
+}
+
+/** Each kind has verbs of its own, so people try another's. */
+export function refuseVerb(family: Command, verb: string): never {
+  const verbs = family.commands.map((command) => command.name()).join(', ');
+  const isCommon = family.name() !== 'key' && COMMON_VERBS.includes(verb);
+  const hint = isCommon ? ` Vaults, volumes and documents are datasets too, so run: safeaudit ${verb}` : '';
+  throw new SafeAuditError('usage', `"${pathOf(family)}" has no command "${verb}". It has: ${verbs}.${hint}`);
 }
 
 export function examples(...lines: string[]): string {

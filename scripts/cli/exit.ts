@@ -7,8 +7,23 @@ export const EXIT = { intact: 0, damaged: 1, usage: 2, inconclusive: 3 } as cons
 export const EXIT_DONE = EXIT.intact;
 export const EXIT_INCOMPLETE = EXIT.inconclusive;
 
+/** Commander's messages start with "error:", and put a suggestion on a line of its own. */
+export function oneLine(commanderText: string): string {
+  return commanderText
+    .replace(/^error: /, '')
+    .trimEnd()
+    .replace('\n(Did you mean', ' (Did you mean');
+}
+
+export function failureLine(message: string): string {
+  return `safeaudit: ${printable(message)}\n`;
+}
+
 export function describeError(error: unknown): { code: string; message: string } {
-  if (error instanceof CommanderError) return { code: 'usage', message: error.message.replace(/^error: /, '') };
+  if (error instanceof CommanderError) {
+    const isBare = error.code === 'commander.help';
+    return { code: 'usage', message: isBare ? 'Name a command. --help lists them.' : oneLine(error.message) };
+  }
   return { code: error instanceof SafeAuditError ? error.code : 'crash', message: messageOf(error) };
 }
 
@@ -17,7 +32,7 @@ export function reportError(error: unknown, asJson: boolean): number {
   const described = describeError(error);
   if (asJson) process.stdout.write(`${JSON.stringify({ error: described })}\n`);
   // Commander has printed its own.
-  if (!(error instanceof CommanderError)) process.stderr.write(`safeaudit: ${printable(described.message)}\n`);
+  if (!(error instanceof CommanderError)) process.stderr.write(failureLine(described.message));
   if (described.code === 'crash') process.stderr.write(`${(error as Error | undefined)?.stack ?? ''}\n`);
   return described.code === 'usage' || described.code === 'damaged' ? EXIT[described.code] : EXIT.inconclusive;
 }

@@ -1,13 +1,17 @@
 /** Results go to standard output, as text or as one JSON document. Progress and notices go to standard error. */
 import { once } from 'node:events';
 import { createInterface } from 'node:readline/promises';
+import { pipeline } from 'node:stream/promises';
+import type { JobCost, KeyInfo } from '../../layers/app';
 import type { RemoteOptions } from '../../layers/app/deployed/client/remote';
+import { SafeAuditError } from '../../layers/base/errors';
 import { formatBytes, formatCount, printable } from '../../layers/base/text';
 import { describeError, EXIT_DONE, reportError } from './exit';
+import { costLines, newKeyLines } from './wording';
 
 const FLUSH_CHARS = 64 * 1024;
 
-export interface ListSection<T> {
+interface ListSection<T> {
   readonly field: string;
   readonly items: AsyncIterable<T>;
   /** The lines are a file format with escapes of its own, so only a terminal gets ours. */
@@ -27,8 +31,22 @@ function jsonOf(value: unknown, indent?: number): string {
 export class Output {
   constructor(readonly json: boolean) {}
 
-  result(value: object, lines: readonly string[]): void {
-    process.stdout.write(this.json ? `${jsonOf(value, 2)}\n` : textOf(lines));
+  /** In text, the result's cost follows `lines`, and `next` comes last. */
+  result(value: object, lines: readonly string[], next: readonly string[] = []): void {
+    const { cost } = value as { cost?: JobCost };
+    process.stdout.write(this.json ? `${jsonOf(value, 2)}\n` : textOf([...lines, ...costLines(cost), ...next]));
+  }
+
+  /** For a result whose text has been said already. */
+  jsonOnly(value: object): void {
+    if (this.json) this.result(value, []);
+  }
+
+  /** A file's content, in place of a result. */
+  async content(chunks: AsyncIterable<Uint8Array>): Promise<number> {
+    if (this.json) throw new SafeAuditError('usage', 'With --json, name a file to write to.');
+    await pipeline(chunks, process.stdout, { end: false });
+    return EXIT_DONE;
   }
 
   /** Text that has no place in the JSON document. */
@@ -54,6 +72,8 @@ export class Output {
       terminal.close();
     }
   };
+
+  readonly announceKey = (key: KeyInfo): void => this.notice(...newKeyLines(key));
 
   notice(...lines: string[]): void {
     process.stderr.write(textOf(lines));

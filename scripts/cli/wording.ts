@@ -70,6 +70,15 @@ export function firstFew<T>(items: readonly T[], total: number, lineOf: (item: T
   return total > lines.length ? [...lines, `  and ${formatCount(total - lines.length)} more`] : lines;
 }
 
+/** A count, and the first of the things that it counts. Nothing if it is zero. */
+export function reasonLines(
+  heading: string,
+  items: readonly { key: string; reason: string }[],
+  total: number,
+): string[] {
+  return [...unlessZero([total, heading]), ...firstFew(items, total, ({ key, reason }) => `${key}  (${reason})`)];
+}
+
 export function findingLine({ key, kind, ranges = [], detail }: Finding): string {
   const shown = ranges.slice(0, SHOWN_RANGES).map(({ offset, length }) => `${offset}-${offset + length - 1}`);
   const more = ranges.length > shown.length ? ` and ${plural(ranges.length - shown.length, 'more range')}` : '';
@@ -90,7 +99,7 @@ function percent(share: number): string {
 }
 
 /** The lines whose count is not zero. */
-function unlessZero(...entries: [count: number, line: string][]): string[] {
+export function unlessZero(...entries: [count: number, line: string][]): string[] {
   return entries.flatMap(([count, line]) => (count > 0 ? line : []));
 }
 
@@ -107,7 +116,7 @@ export function costLines(cost: JobCost | undefined): string[] {
   ];
 }
 
-export function auditLines(result: AuditResult & { cost?: JobCost }): string[] {
+export function auditLines(result: AuditResult): string[] {
   const { dataset, verdict, findingCount, assurance, problems } = result;
   const stated = new Set(problems.map(({ message }) => message));
   const unproved = result.unproved.map((each) =>
@@ -141,7 +150,6 @@ export function auditLines(result: AuditResult & { cost?: JobCost }): string[] {
         `Not protected: ${plural(result.skippedCount, 'symlink, special or unreadable item')}, which "seal" lists.`,
       ],
     ),
-    ...costLines(result.cost),
   ];
 }
 
@@ -157,7 +165,7 @@ export function nextStepLines({ dataset, kind, findings }: AuditResult): string[
   );
 }
 
-export function sealLines(report: SealReport & { cost?: JobCost }): string[] {
+export function sealLines(report: SealReport): string[] {
   const { dataset, changed, skippedCount, failedCount } = report;
   return [
     ...unlessZero(
@@ -169,10 +177,10 @@ export function sealLines(report: SealReport & { cost?: JobCost }): string[] {
         changed,
         `Changed since sealing, and not sealed again: ${plural(changed, 'object')}. Run: safeaudit audit ${dataset}`,
       ],
-      [skippedCount, `Skipped ${formatCount(skippedCount)}:`],
+      [skippedCount, `Skipped ${plural(skippedCount, 'item')}:`],
     ),
     ...firstFew(report.skipped, skippedCount, omissionLine),
-    ...unlessZero([failedCount, `FAILED on ${formatCount(failedCount)}:`]),
+    ...unlessZero([failedCount, `FAILED on ${plural(failedCount, 'item')}:`]),
     ...firstFew(report.failed, failedCount, omissionLine),
     ...unlessZero(
       [report.matched, `Match the manifest: ${plural(report.matched, 'object')}.`],
@@ -180,7 +188,6 @@ export function sealLines(report: SealReport & { cost?: JobCost }): string[] {
     ),
     ...firstFew(report.mismatch, report.mismatchCount, omissionLine),
     `"${dataset}" protects ${plural(report.objects, 'object')} (${formatBytes(report.totalBytes)}) in ${report.location}.`,
-    ...costLines(report.cost),
   ];
 }
 

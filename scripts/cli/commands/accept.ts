@@ -3,6 +3,7 @@ import type { AcceptOptions } from '../../../layers/app';
 import { plural } from '../../../layers/base/text';
 import { examples, run } from '../command';
 import { EXIT_DONE, EXIT_INCOMPLETE } from '../exit';
+import { budgetOption } from '../options';
 import { sealLines } from '../wording';
 
 export function acceptCommand(program: Command): void {
@@ -16,7 +17,7 @@ export function acceptCommand(program: Command): void {
     .argument('[keys...]', 'the objects to accept')
     .option('--all', 'every open finding')
     .option('--unproved', 'with --all, also give up on blocks that audits could not prove')
-    .option('--budget <usd>', 'the most that this run may cost (without one, it asks above $1)')
+    .addOption(budgetOption())
     .requiredOption('--reason <text>', 'why; kept in the history')
     .addHelpText(
       'after',
@@ -31,7 +32,10 @@ export function acceptCommand(program: Command): void {
           safe.accept(name, { ...options, keys, onProgress, confirm: out.confirmCost }),
         );
         const accepted = report.resealed + report.removed + report.released + report.mended;
-        out.result({ accepted, ...report }, [`Accepted ${plural(accepted, 'object')}.`, ...sealLines(report)]);
+        out.result({ accepted, ...report }, [
+          accepted + report.failedCount > 0 ? `Accepted ${plural(accepted, 'object')}.` : 'Nothing to accept.',
+          ...sealLines(report),
+        ]);
         return report.failedCount > 0 ? EXIT_INCOMPLETE : EXIT_DONE;
       }),
     );

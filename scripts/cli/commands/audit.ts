@@ -5,7 +5,8 @@ import { sumOf } from '../../../layers/base/lists';
 import { plural } from '../../../layers/base/text';
 import { type Context, examples, refuseWhenRemote, repeatable, run } from '../command';
 import { describeError, EXIT } from '../exit';
-import { auditLines, nextStepLines } from '../wording';
+import { budgetOption, proverOption } from '../options';
+import { auditLines, costLines, nextStepLines } from '../wording';
 
 type Options = Omit<AuditOptions, 'keys'> & { key?: string[] };
 
@@ -41,7 +42,8 @@ async function auditOne(
           safe.audit(name, { ...rest, keys, onProgress, confirm: out.confirmCost }),
         );
     if ('repairedAfter' in result && result.repairedAfter) out.say(repairLine(result.repairedAfter));
-    out.say(...auditLines(result), `Receipt: ${result.receipt}`, ...nextStepLines(result));
+    const cost = 'cost' in result ? costLines(result.cost) : [];
+    out.say(...auditLines(result), ...cost, `Receipt: ${result.receipt}`, ...nextStepLines(result));
     return result;
   } catch (cause) {
     const error = describeError(cause);
@@ -49,6 +51,31 @@ async function auditOne(
     out.say(`${name}: INCONCLUSIVE`, `  ${error.message}`);
     return { dataset: name ?? '', verdict: 'inconclusive', findings: [], provedBlocks: 0, totalBlocks: 0, error };
   }
+}
+
+async function auditEach(context: Context, names: readonly string[], options: Options): Promise<number> {
+  if (options.key || options.receipt)
+    throw new SafeAuditError('usage', `--key and --receipt are for one dataset. Name one of: ${names.join(', ')}`);
+  const results: Outcome[] = [];
+  for (const each of names) {
+    if (results.length > 0) context.out.say('');
+    const spentUsd = sumOf(results, (result) =>
+      'cost' in result ? result.cost.usd : 'spentUsd' in result ? result.spentUsd : 0,
+    );
+    const budget = options.budget === undefined ? undefined : Math.max(0, dollars(options.budget) - spentUsd);
+    results.push(
+      await auditOne(context, each, { ...options, budget: spentUsd > 0 ? budget?.toFixed(10) : options.budget }, false),
+    );
+  }
+  const verdict = WORST_FIRST.find((candidate) => results.some((result) => result.verdict === candidate))!;
+  const summary = {
+    verdict,
+    findings: results.flatMap(({ dataset, findings }) => findings.map((finding) => ({ dataset, ...finding }))),
+    provedBlocks: sumOf(results, (result) => result.provedBlocks),
+    totalBlocks: sumOf(results, (result) => result.totalBlocks),
+  };
+  context.out.jsonOnly({ ...summary, datasets: results });
+  return results.every((result) => 'error' in result && result.error.code === 'usage') ? EXIT.usage : EXIT[verdict];
 }
 
 export function auditCommand(program: Command): void {
@@ -64,9 +91,9 @@ export function auditCommand(program: Command): void {
     .option('--damage <share>', 'size the sample to find damage to this share of blocks (default: 1%)')
     .option('--confidence <share>', 'with this probability (default: 99%)')
     .option('--sweep <period>', 'also prove the next slice of a pass over every block, once per period')
-    .option('--budget <usd>', 'the most that this run may cost, over all datasets (without one, it asks above $1)')
+    .addOption(budgetOption('this run, over all datasets,'))
     .option('--receipt <file>', 'copy the receipt here')
-    .option('--prover <url>', 'ask "safeaudit serve" there, with the token in $SAFEAUDIT_TOKEN')
+    .addOption(proverOption())
     .option('--timeout <duration>', "the wait for each of the prover's answers (default: grows with the work)")
     .addHelpText(
       'after',
@@ -84,41 +111,10 @@ export function auditCommand(program: Command): void {
         const names = name === undefined ? await context.safe.datasets() : [name];
         if (names.length <= 1) {
           const result = await auditOne(context, names[0], options, true);
-          context.out.result(result, []);
+          context.out.jsonOnly(result);
           return EXIT[result.verdict];
         }
-        if (options.key || options.receipt)
-          throw new SafeAuditError(
-            'usage',
-            `--key and --receipt are for one dataset. Name one of: ${names.join(', ')}`,
-          );
-        const results: Outcome[] = [];
-        for (const each of names) {
-          if (results.length > 0) context.out.say('');
-          const spentUsd = sumOf(results, (result) =>
-            'cost' in result ? result.cost.usd : 'spentUsd' in result ? result.spentUsd : 0,
-          );
-          const budget = options.budget === undefined ? undefined : Math.max(0, dollars(options.budget) - spentUsd);
-          results.push(
-            await auditOne(
-              context,
-              each,
-              { ...options, budget: spentUsd > 0 ? budget?.toFixed(10) : options.budget },
-              false,
-            ),
-          );
-        }
-        const verdict = WORST_FIRST.find((candidate) => results.some((result) => result.verdict === candidate))!;
-        const summary = {
-          verdict,
-          findings: results.flatMap(({ dataset, findings }) => findings.map((finding) => ({ dataset, ...finding }))),
-          provedBlocks: sumOf(results, (result) => result.provedBlocks),
-          totalBlocks: sumOf(results, (result) => result.totalBlocks),
-        };
-        context.out.result({ ...summary, datasets: results }, []);
-        return results.every((result) => 'error' in result && result.error.code === 'usage')
-          ? EXIT.usage
-          : EXIT[verdict];
+        return auditEach(context, names, options);
       }),
     );
 }

@@ -1,18 +1,31 @@
-import { pipeline } from 'node:stream/promises';
-import { type Command, InvalidArgumentError } from 'commander';
+import { existsSync, statSync } from 'node:fs';
+import { basename } from 'node:path';
+import type { Command } from 'commander';
 import type { GetOptions } from '../../../layers/app';
-import { SafeAuditError } from '../../../layers/base/errors';
 import { formatBytes } from '../../../layers/base/text';
-import { examples, run } from '../command';
+import { type Context, examples, run } from '../command';
 import { EXIT_DONE } from '../exit';
+import { rangeOption } from '../options';
+import { getFiles } from './vault/files';
 
-export function byteRange(text: string): GetOptions {
-  const [, first, last] = /^(\d+)-(\d*)$/.exec(text) ?? [];
-  const range = { offset: Number(first), length: last ? Number(last) - Number(first) + 1 : undefined };
-  if (first !== undefined && (range.length ?? 1) > 0) return range;
-  throw new InvalidArgumentError(
-    'Give the first and the last byte, such as 0-1023, or the first alone, such as 1024-.',
+function isFolder(path: string): boolean {
+  return path.endsWith('/') || (existsSync(path) && statSync(path).isDirectory());
+}
+
+async function getObject(
+  { safe, out }: Context,
+  dataset: string,
+  key: string,
+  path: string,
+  range?: GetOptions,
+): Promise<number> {
+  if (path === '-') return out.content((await safe.store(dataset)).get(key, range));
+  const file = isFolder(path) ? `${path.replace(/\/$/, '')}/${basename(key)}` : path;
+  const got = await out.withProgress('Downloading', (onProgress) =>
+    safe.get(dataset, key, file, { ...range, onProgress }),
   );
+  out.result({ dataset, key, file, ...got }, [`Checked and wrote ${file} (${formatBytes(got.sizeBytes)}).`]);
+  return EXIT_DONE;
 }
 
 export function getCommand(program: Command): void {
@@ -22,10 +35,10 @@ export function getCommand(program: Command): void {
     .description(
       'Download an object, or part of one, and check each block against its sealed hash. Exits 1, leaving no file, if one differs.',
     )
-    .argument('<name>', 'a dataset')
-    .argument('<key>')
-    .argument('<file>', 'where to write it, or - for standard output')
-    .option('--range <first-last>', 'only these bytes', byteRange)
+    .argument('<name>', 'a dataset, or a vault')
+    .argument('<key>', 'the object, as "ls" lists it')
+    .argument('<out>', 'a file or a folder to write it to, or - for standard output')
+    .addOption(rangeOption())
     .addHelpText(
       'after',
       examples(
@@ -33,18 +46,12 @@ export function getCommand(program: Command): void {
         'safeaudit get media intro.mp4 - --range 0-1048575 | head -c 16',
       ),
     )
-    .action((name: string, key: string, file: string, { range }: { range?: GetOptions }, command: Command) =>
-      run(command, async ({ safe, out }) => {
-        if (file === '-') {
-          if (out.json) throw new SafeAuditError('usage', 'With --json, name a file to write to.');
-          await pipeline((await safe.store(name)).get(key, range), process.stdout, { end: false });
-          return EXIT_DONE;
-        }
-        const got = await out.withProgress('Downloading', (onProgress) =>
-          safe.get(name, key, file, { ...range, onProgress }),
-        );
-        out.result({ key, file, ...got }, [`Checked and wrote ${file} (${formatBytes(got.sizeBytes)}).`]);
-        return EXIT_DONE;
+    .action((given: string, key: string, path: string, options: { range?: GetOptions }, command: Command) =>
+      run(command, async (context) => {
+        const { name, kind } = await context.safe.find(given);
+        return kind === 'vault'
+          ? getFiles(context, name, key, path, options)
+          : getObject(context, name, key, path, options.range);
       }),
     );
 }

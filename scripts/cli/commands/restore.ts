@@ -3,26 +3,16 @@ import type { RestoreOptions, RestoreResult } from '../../../layers/app';
 import { plural } from '../../../layers/base/text';
 import { examples, run } from '../command';
 import { EXIT, EXIT_DONE } from '../exit';
-import { firstFew } from '../wording';
+import { dryRunOption } from '../options';
+import { firstFew, reasonLines, unlessZero } from '../wording';
 
-function linesOf({
-  dataset,
-  dryRun,
-  restored,
-  restoredCount,
-  mendedCount,
-  failed,
-  failedCount,
-}: RestoreResult): string[] {
+function linesOf({ dryRun, restored, restoredCount, mendedCount, failed, failedCount }: RestoreResult): string[] {
+  if (restoredCount + mendedCount + failedCount === 0) return ['Nothing to restore.'];
   return [
     `${dryRun ? 'Would restore' : 'Restored'} ${plural(restoredCount, 'object')}.`,
     ...firstFew(restored, restoredCount, ({ key, source }) => `${key}  (from ${source})`),
-    ...(mendedCount > 0 ? [`${dryRun ? 'Would mend' : 'Mended'} the tags of ${plural(mendedCount, 'object')}.`] : []),
-    ...(failedCount > 0 ? [`CANNOT RESTORE ${plural(failedCount, 'object')}:`] : []),
-    ...firstFew(failed, failedCount, ({ key, reason }) => `${key}  (${reason})`),
-    ...(!dryRun && restoredCount + mendedCount > 0
-      ? [`A proof closes the findings. Run: safeaudit audit ${dataset}`]
-      : []),
+    ...unlessZero([mendedCount, `${dryRun ? 'Would mend' : 'Mended'} the tags of ${plural(mendedCount, 'object')}.`]),
+    ...reasonLines(`FAILED on ${plural(failedCount, 'object')}:`, failed, failedCount),
   ];
 }
 
@@ -37,7 +27,7 @@ export function restoreCommand(program: Command): void {
     .argument('[keys...]', 'the objects to restore (default: every open finding)')
     .option('--from <location|name>', 'another copy, with the same keys')
     .option('--overwrite', 'let a copy replace a "changed" object, whose present content may then be lost')
-    .option('--dry-run', 'find and check the sources, and change nothing')
+    .addOption(dryRunOption())
     .addHelpText(
       'after',
       examples('safeaudit restore media --dry-run', 'safeaudit restore photos --from /mnt/backup/photos'),
@@ -47,7 +37,12 @@ export function restoreCommand(program: Command): void {
         const result = await out.withProgress('Restoring', (onProgress) =>
           safe.restore(name, { ...options, keys, onProgress }),
         );
-        out.result(result, linesOf(result));
+        const changed = result.dryRun ? 0 : result.restoredCount + result.mendedCount;
+        out.result(
+          result,
+          linesOf(result),
+          unlessZero([changed, `A proof closes the findings. Next: safeaudit audit ${result.dataset}`]),
+        );
         return result.failedCount > 0 ? EXIT.damaged : EXIT_DONE;
       }),
     );

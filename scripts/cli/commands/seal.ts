@@ -3,11 +3,11 @@ import type { SealOptions } from '../../../layers/app';
 import { formatBytes, plural } from '../../../layers/base/text';
 import { examples, refuseWhenRemote, repeatable, run } from '../command';
 import { EXIT, EXIT_DONE, EXIT_INCOMPLETE } from '../exit';
-import { newKeyLines, sealLines } from '../wording';
+import { budgetOption, schemeOption, tagStoreOption, withAccessOptions } from '../options';
+import { sealLines } from '../wording';
 
 export function sealCommand(program: Command): void {
-  program
-    .command('seal')
+  withAccessOptions(program.command('seal'))
     .summary('protect a folder or a bucket, or what is new in one')
     .description(
       'Read each new object once, store its tags, and enter it in the catalog. The first use makes the home and its key. Changes to sealed objects are never taken as good.',
@@ -17,13 +17,10 @@ export function sealCommand(program: Command): void {
     .option('--manifest <file>', 'check files against a sha256sum or md5sum list, or a BagIt bag, as they are sealed')
     .option('--include <pattern>', 'seal only keys that match; repeatable, and remembered', repeatable)
     .option('--exclude <pattern>', 'leave out keys that match; repeatable, and remembered', repeatable)
-    .option('--tag-store <location>', 'where the tags go (default: inside the home)')
+    .addOption(tagStoreOption())
     .option('--block-size <size>', 'a power of two from 4KiB to 1MiB, fixed by the first seal (default: 256KiB)')
-    .option('--scheme <scheme>', '"public", or "private": faster, but only your auditor can check it (default: public)')
-    .option('--endpoint <url>', 'an S3-compatible service')
-    .option('--region <region>', "the bucket's region")
-    .option('--profile <name>', "the AWS profile that holds this store's keys; remembered")
-    .option('--budget <usd>', 'the most that this run may cost (without one, it asks above $1)')
+    .addOption(schemeOption())
+    .addOption(budgetOption())
     .option('--relocate', 'confirm that the data or the tags have moved to the locations given')
     .addHelpText(
       'after',
@@ -36,7 +33,6 @@ export function sealCommand(program: Command): void {
     )
     .action((source: string, options: SealOptions, command: Command) =>
       run(command, async ({ safe, out, remote }) => {
-        const onNewKey: SealOptions['onNewKey'] = (key) => out.notice(...newKeyLines(key));
         if (remote)
           refuseWhenRemote(
             options,
@@ -54,13 +50,16 @@ export function sealCommand(program: Command): void {
         const report = remote
           ? await out.following('Sealing', (following) => safe.sealRemotely(source, { ...options, ...following }))
           : await out.withProgress('Sealing', (onProgress) =>
-              safe.seal(source, { ...options, onProgress, onNewKey, confirm: out.confirmCost }),
+              safe.seal(source, { ...options, onProgress, onNewKey: out.announceKey, confirm: out.confirmCost }),
             );
-        out.result(report, [
-          `Sealed ${plural(report.sealed, 'new object')} (${formatBytes(report.sealedBytes)}).`,
-          ...sealLines(report),
-        ]);
-        return report.mismatchCount > 0 ? EXIT.damaged : report.failedCount > 0 ? EXIT_INCOMPLETE : EXIT_DONE;
+        const { dataset, sealed, sealedBytes, alreadySealed, failedCount, mismatchCount } = report;
+        const headline =
+          sealed + failedCount + mismatchCount > 0
+            ? `Sealed ${plural(sealed, 'new object')} (${formatBytes(sealedBytes)}).`
+            : 'Nothing new to seal.';
+        const isFirst = sealed > 0 && alreadySealed === 0;
+        out.result(report, [headline, ...sealLines(report)], isFirst ? [`Next: safeaudit audit ${dataset}`] : []);
+        return mismatchCount > 0 ? EXIT.damaged : failedCount > 0 ? EXIT_INCOMPLETE : EXIT_DONE;
       }),
     );
 }

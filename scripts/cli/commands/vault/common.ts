@@ -1,19 +1,53 @@
 /** What the vault's commands share. */
 import { type Command, Option } from 'commander';
-import type { VaultWriteOptions, VaultWritten } from '../../../../layers/app';
-import { type Context, run } from '../../command';
+import type { VaultInfo, VaultStore, VaultWriteOptions, VaultWritten } from '../../../../layers/app';
+import { SafeAuditError } from '../../../../layers/base/errors';
+import { repeatable } from '../../command';
+import { ACCESS_OPTIONS } from '../../options';
 import type { Output } from '../../output';
 
-const EXIT_DELAY_MS = 100;
+const ACCESS = [
+  ...ACCESS_OPTIONS,
+  ['credentialsSecret', '--credentials-secret', 'name', "the secret in Secrets Manager that holds the bucket's keys"],
+] as const;
 
-/** As `run`, but a request that a stalled store never answered does not keep the process alive. */
-export async function runVault(command: Command, work: (context: Context) => Promise<number>): Promise<void> {
-  try {
-    // A member has no right to a deployment's home.
-    await run(command, work, command.opts().as === undefined ? {} : { remote: false });
-  } finally {
-    setTimeout(() => process.stdout.write('', () => process.exit()), EXIT_DELAY_MS).unref();
+export type Access = Partial<Record<(typeof ACCESS)[number][0], string[]>>;
+
+/** Where several stores are named, each value starts with its store's position. */
+export function withAccess(command: Command, isNumbered: boolean): Command {
+  for (const [, flag, value, meaning] of ACCESS) {
+    command.option(
+      `${flag} <${isNumbered ? 'n=' : ''}${value}>`,
+      `for the ${isNumbered ? 'n-th' : 'new'} store: ${meaning}`,
+      repeatable,
+    );
   }
+  return command;
+}
+
+export function storesFrom(locations: readonly string[], access: Access): VaultStore[] {
+  const stores = locations.map((location): Exclude<VaultStore, string> => ({ location }));
+  for (const [field, flag, what] of ACCESS) {
+    for (const text of access[field] ?? []) {
+      const [, position = stores.length === 1 ? 1 : 0, value] = /^(?:(\d+)=)?(.*)$/s.exec(text)!;
+      const store = stores[Number(position) - 1];
+      if (!store)
+        throw new SafeAuditError(
+          'usage',
+          `Say which store ${flag} is for, from 1 to ${stores.length}: ${flag} 2=${what.toUpperCase()}`,
+        );
+      store[field] = value;
+    }
+  }
+  return stores;
+}
+
+export function infoLines({ stores, tolerated, needed, group }: VaultInfo): string[] {
+  return [
+    ...stores.map((location, i) => `  store ${i + 1}  ${location}`),
+    `It works with any ${tolerated} of them down or lying, and any ${needed} give back a file.`,
+    ...(group === undefined ? [] : [`The members of "${group}" can read it.`]),
+  ];
 }
 
 export function waitOption(): Option {
@@ -35,7 +69,5 @@ export function writing<T>(
 
 export function pendingLines({ dataset, pending }: VaultWritten): string[] {
   if (pending.length === 0) return [];
-  return [
-    `NOT WRITTEN to ${pending.join(', ')}. The other stores have it. To catch up: safeaudit vault repair ${dataset}`,
-  ];
+  return [`NOT WRITTEN to ${pending.join(', ')}. The other stores have it. Run: safeaudit vault repair ${dataset}`];
 }

@@ -1,32 +1,25 @@
 /** `vault put`, `get`, `ls`, `rm` and `sync`. */
-import { pipeline } from 'node:stream/promises';
 import type { Command } from 'commander';
-import type { Costed, GetOptions, VaultChanges, VaultFile } from '../../../../layers/app';
+import type { Costed, GetOptions, VaultChanges, VaultFile, VaultListOptions } from '../../../../layers/app';
 import { SafeAuditError } from '../../../../layers/base/errors';
-import { formatBytes, formatCount, plural } from '../../../../layers/base/text';
-import { asOption } from '../../as-member';
-import { examples, wholeNumber } from '../../command';
+import { formatBytes, plural } from '../../../../layers/base/text';
+import { type Context, examples, run, wholeNumber } from '../../command';
 import { EXIT_DONE, EXIT_INCOMPLETE } from '../../exit';
+import { asOption, rangeOption } from '../../options';
 import type { Output } from '../../output';
-import { costLines, firstFew, formatTime } from '../../wording';
-import { byteRange } from '../get';
-import { pendingLines, runVault, waitOption, writing } from './common';
+import { formatTime, reasonLines } from '../../wording';
+import { pendingLines, waitOption, writing } from './common';
 
 type Waiting = { wait?: string };
+type Getting = { version?: number; range?: GetOptions; as?: string };
 
 function report(out: Output, changes: Costed<VaultChanges>, headline: string): number {
   const { skipped, skippedCount, failed, failedCount } = changes;
-  const lineOf = ({ key, reason }: VaultChanges['failed'][number]): string => `${key}  (${reason})`;
   out.result(changes, [
     headline,
-    ...(skippedCount > 0
-      ? [`Left out ${plural(skippedCount, 'item')}:`, ...firstFew(skipped, skippedCount, lineOf)]
-      : []),
-    ...(failedCount > 0
-      ? [`COULD NOT READ ${plural(failedCount, 'item')}:`, ...firstFew(failed, failedCount, lineOf)]
-      : []),
+    ...reasonLines(`Skipped ${plural(skippedCount, 'item')}:`, skipped, skippedCount),
+    ...reasonLines(`FAILED on ${plural(failedCount, 'item')}:`, failed, failedCount),
     ...pendingLines(changes),
-    ...costLines(changes.cost),
   ]);
   return failedCount > 0 ? EXIT_INCOMPLETE : EXIT_DONE;
 }
@@ -42,7 +35,44 @@ function fileLine({ writtenAt, sizeBytes, version, deleted, key }: VaultFile): s
   return `${formatTime(writtenAt)}  ${(deleted ? 'removed' : String(sizeBytes)).padStart(13)}  ${`v${version}`.padEnd(4)}  ${key}`;
 }
 
-export function fileCommands(vault: Command): void {
+export async function putFiles(
+  { safe, out }: Context,
+  name: string,
+  path: string,
+  key: string | undefined,
+  options: Waiting = {},
+): Promise<number> {
+  if (path === '-' && key === undefined)
+    throw new SafeAuditError('usage', 'Give a key for what is read from standard input.');
+  const changes = await writing(out, 'Uploading', options, (given) =>
+    path === '-' ? safe.vaults.write(name, key!, process.stdin, given) : safe.vaults.put(name, path, key, given),
+  );
+  return report(out, changes, storedLine(changes));
+}
+
+export async function getFiles(
+  { safe, out }: Context,
+  name: string,
+  key: string,
+  file: string,
+  { version, range, as }: Getting,
+): Promise<number> {
+  const options = { ...range, version, as };
+  if (file === '-') return out.content(safe.vaults.read(name, key, options));
+  const got = await out.withProgress('Downloading', (onProgress) =>
+    safe.vaults.get(name, key, file, { ...options, onProgress }),
+  );
+  out.result({ dataset: name, key, file, ...got }, [
+    `Checked and wrote ${plural(got.files, 'file')} (${formatBytes(got.sizeBytes)}) to ${file}.`,
+  ]);
+  return EXIT_DONE;
+}
+
+export function listFiles({ safe, out }: Context, name: string, options: VaultListOptions): Promise<number> {
+  return out.lists([{ field: 'files', items: safe.vaults.list(name, options), lineOf: fileLine }], 'No files.');
+}
+
+export function putCommand(vault: Command): void {
   vault
     .command('put')
     .summary('store a file or a folder')
@@ -56,16 +86,11 @@ export function fileCommands(vault: Command): void {
       examples('safeaudit vault put archive ./photos', 'pg_dump shop | safeaudit vault put archive - db/shop.sql'),
     )
     .action((name: string, path: string, key: string | undefined, options: Waiting, command: Command) =>
-      runVault(command, async ({ safe, out }) => {
-        if (path === '-' && key === undefined)
-          throw new SafeAuditError('usage', 'Give a key for what is read from standard input.');
-        const changes = await writing(out, 'Storing', options, (given) =>
-          path === '-' ? safe.vaults.write(name, key!, process.stdin, given) : safe.vaults.put(name, path, key, given),
-        );
-        return report(out, changes, storedLine(changes));
-      }),
+      run(command, (context) => putFiles(context, name, path, key, options)),
     );
+}
 
+export function getCommand(vault: Command): void {
   vault
     .command('get')
     .summary('fetch a file or a folder')
@@ -74,13 +99,13 @@ export function fileCommands(vault: Command): void {
     )
     .argument('<name>', 'a vault')
     .argument('<key>', 'a file, a folder, or / for everything')
-    .argument('<out>', 'where to write it, or - for standard output')
+    .argument('<out>', 'a file or a folder to write it to, or - for standard output')
     .option(
       '--version <number>',
       'an older version of the file, as "vault ls --versions" numbers them',
       wholeNumber(1, 1e11),
     )
-    .option('--range <first-last>', 'only these bytes', byteRange)
+    .addOption(rangeOption())
     .addOption(asOption())
     .addHelpText(
       'after',
@@ -90,32 +115,12 @@ export function fileCommands(vault: Command): void {
         'safeaudit vault get archive intro.mp4 - --range 0-1048575 --as ana.key',
       ),
     )
-    .action(
-      (
-        name: string,
-        key: string,
-        file: string,
-        { version, range, as }: { version?: number; range?: GetOptions; as?: string },
-        command: Command,
-      ) =>
-        runVault(command, async ({ safe, out }) => {
-          const options = { ...range, version, as };
-          if (file === '-') {
-            if (out.json) throw new SafeAuditError('usage', 'With --json, name a file to write to.');
-            await pipeline(safe.vaults.read(name, key, options), process.stdout, { end: false });
-            return EXIT_DONE;
-          }
-          const got = await out.withProgress('Fetching', (onProgress) =>
-            safe.vaults.get(name, key, file, { ...options, onProgress }),
-          );
-          out.result({ key, file, ...got }, [
-            `Checked and wrote ${plural(got.files, 'file')} (${formatBytes(got.sizeBytes)}) to ${file}.`,
-            ...costLines(got.cost),
-          ]);
-          return EXIT_DONE;
-        }),
+    .action((name: string, key: string, file: string, options: Getting, command: Command) =>
+      run(command, (context) => getFiles(context, name, key, file, options)),
     );
+}
 
+export function lsCommand(vault: Command): void {
   vault
     .command('ls')
     .summary('list the files')
@@ -128,16 +133,12 @@ export function fileCommands(vault: Command): void {
       'after',
       examples('safeaudit vault ls archive photos/', 'safeaudit vault ls archive db/shop.sql --versions --json'),
     )
-    .action(
-      (name: string, prefix: string | undefined, options: { versions?: boolean; as?: string }, command: Command) =>
-        runVault(command, ({ safe, out }) =>
-          out.lists(
-            [{ field: 'files', items: safe.vaults.list(name, { ...options, prefix }), lineOf: fileLine }],
-            'No files.',
-          ),
-        ),
+    .action((name: string, prefix: string | undefined, options: VaultListOptions, command: Command) =>
+      run(command, (context) => listFiles(context, name, { ...options, prefix })),
     );
+}
 
+export function rmCommand(vault: Command): void {
   vault
     .command('rm')
     .summary('remove a file, keeping its older versions')
@@ -150,12 +151,14 @@ export function fileCommands(vault: Command): void {
       examples('safeaudit vault rm archive photos/a.jpg', 'safeaudit vault rm archive photos/2019/'),
     )
     .action((name: string, key: string, options: Waiting, command: Command) =>
-      runVault(command, async ({ safe, out }) => {
+      run(command, async ({ safe, out }) => {
         const changes = await writing(out, 'Removing', options, (given) => safe.vaults.remove(name, key, given));
         return report(out, changes, `Removed ${plural(changes.removed, 'file')}. The older versions stay.`);
       }),
     );
+}
 
+export function syncCommand(vault: Command): void {
   vault
     .command('sync')
     .summary('make the vault follow a folder')
@@ -163,7 +166,7 @@ export function fileCommands(vault: Command): void {
       'Store the files that are new or changed, and mark those that are gone as removed. Exits 3 if some file could not be read.',
     )
     .argument('<name>', 'a vault')
-    .argument('<folder>')
+    .argument('<folder>', 'what to follow')
     .argument('[prefix]', "where in the vault; / is its top (default: the folder's name)")
     .addOption(waitOption())
     .addHelpText(
@@ -171,12 +174,16 @@ export function fileCommands(vault: Command): void {
       examples('safeaudit vault sync archive ./photos', 'safeaudit vault sync archive /srv/www sites/www'),
     )
     .action((name: string, folder: string, prefix: string | undefined, options: Waiting, command: Command) =>
-      runVault(command, async ({ safe, out }) => {
-        const changes = await writing(out, 'Storing', options, (given) =>
+      run(command, async ({ safe, out }) => {
+        const changes = await writing(out, 'Uploading', options, (given) =>
           safe.vaults.sync(name, folder, prefix, given),
         );
-        const rest = `Removed ${formatCount(changes.removed)}, and left ${formatCount(changes.unchanged)} unchanged.`;
-        return report(out, changes, `${storedLine(changes)} ${rest}`);
+        const { stored, removed, unchanged, failedCount } = changes;
+        const done =
+          stored + removed + failedCount > 0
+            ? `${storedLine(changes)} Removed ${plural(removed, 'file')}.`
+            : 'Nothing to sync.';
+        return report(out, changes, `${done} Unchanged: ${plural(unchanged, 'file')}.`);
       }),
     );
 }

@@ -4,9 +4,9 @@ import { once } from 'node:events';
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { readTextFile } from '../../layers/app/document/create';
-import { codeOf, messageOf, SafeAuditError } from '../../layers/base/errors';
-import type { Output } from './output';
+import { readTextFile } from '../../../../layers/app/document/create';
+import { codeOf, messageOf, SafeAuditError } from '../../../../layers/base/errors';
+import type { Output } from '../../output';
 
 const TERMINAL_SIGNALS = ['SIGINT', 'SIGQUIT'] as const;
 const PASSED_SIGNALS = ['SIGTERM', 'SIGHUP'] as const;
