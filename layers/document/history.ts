@@ -12,12 +12,11 @@ import { Chain, type HeadRef } from '../chain/chain';
 import { numberedKey } from '../chain/numbering';
 import { BrokenGroupError, type GroupAccess } from '../group/access';
 import { documentChain, noteDocument } from '../group/documents';
-import { withPrefix } from '../storage/prefixed';
 import { failedWith, ifFound, type Store } from '../storage/store';
+import { headsWithArchive } from './archive';
 import { type Change, hunksOf } from './change';
 import { Cipher } from './cipher';
 import { bodySchema, type Descriptor, type DocumentHead, ID_BYTES, type Revision, revisionSchema } from './formats';
-import { HEADS_PREFIX } from './keys';
 import { MissingPackError, Packs, type PackWriter } from './packs';
 import { TextTree } from './tree';
 
@@ -73,17 +72,21 @@ export class History {
     public group: GroupAccess,
     private readonly now: () => number,
   ) {
-    this.heads = withPrefix(store, HEADS_PREFIX);
-    this.chain = new Chain({
-      store: this.heads,
-      ...documentChain(descriptor.group, descriptor.id),
+    this.heads = headsWithArchive(store);
+    this.chain = this.chainIn(this.heads);
+    this.cipher = new Cipher(descriptor.id, (epoch) => this.group.keyOf(epoch));
+    this.packs = new Packs(store, this.cipher, () => this.group.epoch);
+    this.memoryScope = sha256Hex(`document\n${store.location}`).slice(0, 2 * ID_BYTES);
+  }
+
+  chainIn(store: Store): Chain<DocumentHead['body']> {
+    return new Chain({
+      store,
+      ...documentChain(this.descriptor.group, this.descriptor.id),
       bodySchema,
       trustedKeys: (head) => this.wasMember(head),
       remedy: REMEDY,
     });
-    this.cipher = new Cipher(descriptor.id, (epoch) => this.group.keyOf(epoch));
-    this.packs = new Packs(store, this.cipher, () => this.group.epoch);
-    this.memoryScope = sha256Hex(`document\n${store.location}`).slice(0, 2 * ID_BYTES);
   }
 
   async latest(): Promise<View> {

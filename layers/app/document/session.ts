@@ -1,5 +1,6 @@
 /** Finding a document, its group and its dataset from the location alone. */
 import { statSync } from 'node:fs';
+import pMap from 'p-map';
 import { messageOf, SafeAuditError } from '../../base/errors';
 import type { Address } from '../../catalog/catalog';
 import { noDocumentIn, requireDescriptor, requireOwnHeads } from '../../document/formats';
@@ -10,6 +11,8 @@ import { configOf, datasetNames, locationOf, settingsOf, tagAddressOf } from '..
 import { findGroup, openGroupAs } from '../group/open';
 import { seal, type SealOptions } from '../seal';
 import { note, type ProgressOptions, type Workspace } from '../workspace';
+
+const CATALOGS_AT_ONCE = 16;
 
 export interface DocumentOptions {
   /** A member's key file. @default the owner, from the home */
@@ -52,13 +55,12 @@ export async function datasetsOver(
   workspace: Workspace,
   location: string,
 ): Promise<{ name: string; prefix: string }[]> {
-  const found = [];
-  for (const name of await datasetNames(workspace)) {
+  const look = async (name: string): Promise<{ name: string; prefix: string }[]> => {
     const outer = await locationOf(workspace, name);
     const prefix = outer === undefined ? undefined : prefixWithin(outer, location);
-    if (prefix !== undefined) found.push({ name, prefix });
-  }
-  return found;
+    return prefix === undefined ? [] : [{ name, prefix }];
+  };
+  return (await pMap(await datasetNames(workspace), look, { concurrency: CATALOGS_AT_ONCE })).flat();
 }
 
 /** With the endpoint and keys that the dataset has. */

@@ -6,6 +6,7 @@ import { MAX_HEAD_BYTES } from '../../base/limits';
 import { sumOf } from '../../base/lists';
 import { catalogSigner } from '../../chain/identity';
 import { numberedKey } from '../../chain/numbering';
+import { archiveHeads } from '../../document/archiving';
 import { HEADS_PREFIX } from '../../document/keys';
 import { type Diagnosis, diagnose, reinstate } from '../../document/recovery';
 import { repack as rewrite } from '../../document/rewriting';
@@ -29,6 +30,8 @@ const REJECTED_PREFIX = 'rejected/';
 export interface DocumentRepack extends DocumentCommit {
   readonly deletedPacks: number;
   readonly deletedBytes: number;
+  /** Old heads that were gathered into a few compressed objects. */
+  readonly archivedHeads: number;
   /** Everything in the location afterwards, heads included. */
   readonly storedBytes: number;
 }
@@ -99,12 +102,15 @@ export async function repack(
   const session = await openSession(workspace, location, {});
   const { history } = session;
   const { view, isSuperseded } = await rewrite(history, options.onProgress);
-  const { deleted, kept } = await retire(workspace, history.store, isSuperseded);
+  const isArchived = await archiveHeads(history, view.head.sequence);
+  const { deleted, kept } = await retire(workspace, history.store, (key) => isSuperseded(key) || isArchived(key));
+  const packs = deleted.filter(({ key }) => isSuperseded(key));
   return {
     ...infoOf(history, view),
     changed: true,
-    deletedPacks: deleted.length,
-    deletedBytes: sumOf(deleted, ({ sizeBytes }) => sizeBytes),
+    deletedPacks: packs.length,
+    deletedBytes: sumOf(packs, ({ sizeBytes }) => sizeBytes),
+    archivedHeads: deleted.length - packs.length,
     storedBytes: sumOf(kept, ({ sizeBytes }) => sizeBytes),
     ...(await sealNew(workspace, session)),
   };
