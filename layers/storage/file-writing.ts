@@ -78,7 +78,7 @@ export async function deleteObject(root: string, key: string): Promise<void> {
   await syncDirectory(dirname(path));
 }
 
-async function ensureDirectory(path: string): Promise<void> {
+export async function ensureDirectory(path: string): Promise<void> {
   if (isRealDirectory(path)) return;
   try {
     await mkdir(path);
@@ -121,7 +121,7 @@ async function inheritAccess(file: FileHandle, { uid, gid, mode }: Stats): Promi
   await file.chmod(mode & (keptOwner ? 0o7777 : 0o777));
 }
 
-async function syncDirectory(path: string): Promise<void> {
+export async function syncDirectory(path: string): Promise<void> {
   const directory = await open(path, 'r');
   try {
     await directory.sync();

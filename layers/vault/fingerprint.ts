@@ -5,7 +5,7 @@
  * faster, and is a universal hash for as long as its key and its outputs stay secret.
  */
 import { type CipherGCM, createCipheriv, hash } from 'node:crypto';
-import { KiB } from '../base/bytes';
+import { copyInto, KiB } from '../base/bytes';
 import { deriveBytes } from '../crypto/signing';
 import { ID_BYTES } from './format';
 
@@ -37,7 +37,7 @@ export class Fingerprinter {
 
   add(bytes: Uint8Array): void {
     if (!this.gmac && this.heldBytes + bytes.length <= this.held.length) {
-      this.held.set(bytes, this.heldBytes);
+      copyInto(this.held, this.heldBytes, bytes);
       this.heldBytes += bytes.length;
       return;
     }

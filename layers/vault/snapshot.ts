@@ -18,6 +18,7 @@ import {
   ID_BYTES,
   MAX_CODED_BYTES,
   type Parcel,
+  parcelBytesOf,
   parcelSchema,
   type Roots,
   rootsSchema,
@@ -35,7 +36,8 @@ import { pagesOn, type PageTraffic } from './page-store';
 import { type Columns, readColumns } from './shares';
 import type { Stores } from './stores';
 
-const PARCELS_IN_FLIGHT = 3;
+const BATCHES_IN_FLIGHT = 3;
+const MAX_PARTS_PER_BATCH = 8;
 
 export const EMPTY_ROOTS: Roots = { format: FORMAT, files: null, parcels: null, end: 0 };
 
@@ -54,6 +56,26 @@ export async function decryptRoots({ keys: records, roots }: VaultBody, source: 
 interface Part {
   readonly parcel: Parcel;
   readonly stripes: Run;
+}
+
+interface Fetched extends Part {
+  readonly columns: Columns[] | { error: unknown };
+}
+
+/** Parts that together hold at most `maxBytes`, so that many small writes are not read back three at a time. */
+async function* batchesOf(parts: AsyncIterable<Part>, stripeBytes: number, maxBytes: number): AsyncGenerator<Part[]> {
+  const batch: Part[] = [];
+  let batchBytes = 0;
+  for await (const part of parts) {
+    const sizeBytes = Math.min(part.parcel.sizeBytes, (part.stripes[1] - part.stripes[0]) * stripeBytes);
+    if (batch.length === MAX_PARTS_PER_BATCH || batchBytes + sizeBytes > maxBytes) {
+      yield batch.splice(0);
+      batchBytes = 0;
+    }
+    batch.push(part);
+    batchBytes += sizeBytes;
+  }
+  yield batch;
 }
 
 /** Part of the log, or why it cannot be read. */
@@ -145,17 +167,22 @@ export class Snapshot {
   readerOf(runs: readonly Run[]): LogReader {
     const { stores, layout, coding, keys } = this;
     const stripeBytes = stripeBytesOf(coding);
-    const fetch = async ({ parcel, stripes }: Part): Promise<Part & { columns: Columns[] | { error: unknown } }> => {
+    const fetch = async ({ parcel, stripes }: Part): Promise<Fetched> => {
       const spread = spreadOf(coding, parcel);
       const entries = new Map(stores.slots.map((slot) => [slot, entryOf(spread, slot)]));
       const wanted = { what: "read the vault's data", needed: coding.needed, entries };
       const columns = await readColumns(stores, layout, wanted, ...stripes).catch((error: unknown) => ({ error }));
       return { parcel, stripes, columns };
     };
-    const plan = this.plan(union(runs));
+    const batches = batchesOf(this.plan(union(runs)), stripeBytes, parcelBytesOf(coding));
+
+    async function* fetched(): AsyncGenerator<Fetched> {
+      const fetchAll = (batch: Part[]): Promise<Fetched[]> => Promise.all(batch.map(fetch));
+      for await (const batch of pMapIterable(batches, fetchAll, { concurrency: BATCHES_IN_FLIGHT })) yield* batch;
+    }
 
     async function* pieces(): AsyncGenerator<Piece> {
-      for await (const { parcel, stripes, columns } of pMapIterable(plan, fetch, { concurrency: PARCELS_IN_FLIGHT })) {
+      for await (const { parcel, stripes, columns } of fetched()) {
         const [base, end] = spanOf(parcel);
         let start = base + stripes[0] * stripeBytes;
         if ('error' in columns) {

@@ -1,6 +1,6 @@
 /** Adds versions to a vault, and commits often enough that memory stays flat and a crash loses little. */
 import type { Progress } from '../../audit/job';
-import { MiB } from '../../base/bytes';
+import { copyInto, MiB } from '../../base/bytes';
 import { MAX_EXAMPLES } from '../../base/limits';
 import type { Stream } from '../../base/streams';
 import type { Edit } from '../../catalog/tree';
@@ -36,7 +36,7 @@ export class Editor {
     this.fingerprint.start();
     for await (const chunk of chunks) {
       this.progress?.planned(chunk.length);
-      await this.append(chunk.length, (into, at) => into.set(chunk.subarray(at, at + into.length)));
+      await this.append(chunk.length, (into, at) => copyInto(into, 0, chunk.subarray(at, at + into.length)));
     }
     return this.record(name, previous, {
       address,

@@ -1,6 +1,7 @@
 import { isUint8Array } from 'node:util/types';
 import type { Stream } from '../../base/streams';
 import { type Costed, costed } from '../costed';
+import { TurnsByKey } from '../transfer/turns';
 import type { Workspace } from '../workspace';
 import type {
   VaultChanges,
@@ -24,6 +25,8 @@ export type * from './types';
 
 /** Files that are encrypted and erasure-coded over four or more stores. docs/vaults.md is the guide. */
 export class Vaults {
+  private readonly writers = new TurnsByKey();
+
   constructor(private readonly workspace: Workspace) {}
 
   /** Makes missing folders, and the home's key on first use. */
@@ -33,12 +36,16 @@ export class Vaults {
 
   /** Lets a group's members read all of the vault, in place of any earlier group's. */
   share(name: string, group: string, options: VaultWriteOptions = {}): Promise<Costed<VaultInfo>> {
-    return this.job('share', async (workspace) => (await import('./create')).share(workspace, name, group, options));
+    return this.change('share', name, options, async (workspace) =>
+      (await import('./create')).share(workspace, name, group, options),
+    );
   }
 
   /** Stores a file, or every file below a folder, as a new version. The key is the path's last part by default. */
   put(name: string, path: string, key?: string, options: VaultWriteOptions = {}): Promise<Costed<VaultChanges>> {
-    return this.job('put', async (workspace) => (await import('./write')).put(workspace, name, path, key, options));
+    return this.change('put', name, options, async (workspace) =>
+      (await import('./write')).put(workspace, name, path, key, options),
+    );
   }
 
   /** Stores bytes, or a stream of any length. */
@@ -49,19 +56,23 @@ export class Vaults {
     options: VaultWriteOptions = {},
   ): Promise<Costed<VaultChanges>> {
     const chunks = isUint8Array(content) ? [content] : content;
-    return this.job('put', async (workspace) => (await import('./write')).write(workspace, name, key, chunks, options));
+    return this.change('put', name, options, async (workspace) =>
+      (await import('./write')).write(workspace, name, key, chunks, options),
+    );
   }
 
   /** Makes what lies below the prefix follow the folder: stores what changed, and removes what is gone. */
   sync(name: string, folder: string, prefix?: string, options: VaultWriteOptions = {}): Promise<Costed<VaultChanges>> {
-    return this.job('put', async (workspace) =>
+    return this.change('put', name, options, async (workspace) =>
       (await import('./write')).sync(workspace, name, folder, prefix, options),
     );
   }
 
   /** Removes a file or, with a final "/", all below a prefix. The older versions stay. */
   remove(name: string, key: string, options: VaultWriteOptions = {}): Promise<Costed<VaultChanges>> {
-    return this.job('rm', async (workspace) => (await import('./write')).remove(workspace, name, key, options));
+    return this.change('rm', name, options, async (workspace) =>
+      (await import('./write')).remove(workspace, name, key, options),
+    );
   }
 
   /** Writes a file, or all below a prefix, to a local path. No file appears unless all of it is sound. */
@@ -81,7 +92,9 @@ export class Vaults {
 
   /** Deletes what no version needs. With `keep`, older versions go too, for good. */
   prune(name: string, options: VaultPruneOptions = {}): Promise<Costed<VaultPruned>> {
-    return this.job('prune', async (workspace) => (await import('./prune')).prune(workspace, name, options));
+    return this.change('prune', name, options, async (workspace) =>
+      (await import('./prune')).prune(workspace, name, options),
+    );
   }
 
   /** Finds damage, rebuilds it from the other stores, and ends with an audit, whose verdict it returns. */
@@ -110,6 +123,17 @@ export class Vaults {
     return this.job('recover', async (workspace) =>
       (await import('./recover')).recover(workspace, name, stores, options),
     );
+  }
+
+  /** This object's own writers go in the order of their calls, and do not poll the lock against each other. */
+  private change<T>(
+    kind: string,
+    name: string,
+    { onBusy }: Pick<VaultWriteOptions, 'onBusy'>,
+    work: (workspace: Workspace) => Promise<T>,
+  ): Promise<Costed<T>> {
+    if (this.writers.isBusy(name)) onBusy?.();
+    return this.writers.take(name, () => this.job(kind, work));
   }
 
   private job<T>(kind: string, work: (workspace: Workspace) => Promise<T>): Promise<Costed<T>> {

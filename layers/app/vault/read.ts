@@ -1,32 +1,22 @@
 /** `ls` and `get`, for the owner and for a group's members. */
-import { utimesSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import { z } from 'zod';
-import type { Progress } from '../../audit/job';
-import { MiB } from '../../base/bytes';
 import { isoTime } from '../../base/codec';
-import { codeOf, SafeAuditError } from '../../base/errors';
-import { sumOf } from '../../base/lists';
+import { SafeAuditError } from '../../base/errors';
 import type { Run } from '../../base/runs';
 import { formatCount, plural } from '../../base/text';
-import { fileFailure } from '../../storage/file-access';
-import { createRoot, writeObject } from '../../storage/file-writing';
 import { childLocation, isFolder, resolveLocation } from '../../storage/location';
-import { type Content, requireFileName, splitVersionKey, type Version } from '../../vault/format';
+import { requireFileName, splitVersionKey, type Version } from '../../vault/format';
 import type { LogReader, Snapshot } from '../../vault/snapshot';
 import { parseInput } from '../settings/units';
 import { progressOf, type Workspace } from '../workspace';
+import { type Copy, Extractor } from './extractor';
 import { failRead, openSnapshot } from './open';
-import { ownFolderOf } from './places';
 import type { VaultFetched, VaultFile, VaultGetOptions, VaultListOptions } from './types';
 
 /** This many files are put in the order of the log, so that each parcel is fetched once for them all. */
 const FILES_PER_BATCH = 20_000;
-/** Files up to this size are held whole, so that several can wait for the disk at once. */
-const SMALL_FILE_BYTES = MiB;
-const WRITES_IN_FLIGHT = 16;
-const NAME_CLASH = /^(EEXIST|EISDIR|ENOTDIR|ENAMETOOLONG)$/;
 
 const amountSchema = z.int('expected a whole number').nonnegative().optional();
 const optionsSchema = z.object({
@@ -34,13 +24,6 @@ const optionsSchema = z.object({
   offset: amountSchema,
   length: amountSchema,
 });
-
-/** Part of the log, and where it goes below a folder. */
-interface Copy {
-  readonly path: string;
-  readonly run: Run;
-  readonly source?: Content['source'];
-}
 
 /** Empty for the whole vault, and otherwise ending in "/". */
 export function prefixOf(key: string): string {
@@ -127,82 +110,6 @@ export async function* read(
     await failRead(workspace, snapshot, options, error);
   } finally {
     await reader?.close();
-  }
-}
-
-/** Writes files below one folder. Each appears whole or not at all, and the failure of one does not keep the others back. */
-class Extractor {
-  readonly fetched = { files: 0, sizeBytes: 0 };
-  readonly failed: { path: string; error: SafeAuditError }[] = [];
-  private readonly ownFolderAt;
-
-  constructor(
-    workspace: Workspace,
-    private readonly snapshot: Snapshot,
-    private readonly root: string,
-    private readonly progress: Progress | undefined,
-  ) {
-    this.ownFolderAt = ownFolderOf(workspace, snapshot.stores);
-  }
-
-  async extract(copies: readonly Copy[]): Promise<void> {
-    if (copies.length === 0) return;
-    for (const { path } of copies) {
-      const own = this.ownFolderAt(childLocation(this.root, path));
-      if (own) throw new SafeAuditError('usage', `"vault get" writes no file in ${own}. Write it elsewhere.`);
-    }
-    await createRoot(this.root).catch((error: unknown) => {
-      throw new SafeAuditError('usage', fileFailure('create the folder', this.root, error).message);
-    });
-    this.progress?.planned(sumOf(copies, ({ run }) => run[1] - run[0]));
-    const reader = this.snapshot.readerOf(copies.map(({ run }) => run));
-    const writes: Promise<void>[] = [];
-    try {
-      for (const copy of copies.toSorted((a, b) => a.run[0] - b.run[0])) {
-        await this.copy(copy, reader, writes).catch((error: unknown) => this.setAside(copy, error));
-        if (writes.length >= WRITES_IN_FLIGHT) await writes.shift();
-      }
-      await Promise.all(writes);
-    } finally {
-      await Promise.allSettled([...writes, reader.close()]);
-    }
-  }
-
-  /** Throws unless the failure says nothing of the other files. */
-  private setAside({ path }: Copy, error: unknown): void {
-    if (!(error instanceof SafeAuditError) || error.code === 'unavailable') throw error;
-    this.failed.push({ path, error });
-  }
-
-  private async copy(copy: Copy, reader: LogReader, writes: Promise<void>[]): Promise<void> {
-    const { progress } = this;
-    const chunks = (async function* () {
-      for await (const chunk of reader.read(copy.run)) {
-        progress?.done(chunk.length);
-        yield chunk;
-      }
-    })();
-    if (copy.run[1] - copy.run[0] > SMALL_FILE_BYTES) return this.write(copy, chunks);
-    const held = [];
-    for await (const chunk of chunks) held.push(chunk);
-    const writing = this.write(copy, Buffer.concat(held)).catch((error: unknown) => this.setAside(copy, error));
-    // A failure surfaces when its turn comes.
-    writing.catch(() => undefined);
-    writes.push(writing);
-  }
-
-  private async write({ path, run, source }: Copy, content: Uint8Array | AsyncIterable<Uint8Array>): Promise<void> {
-    const file = childLocation(this.root, path);
-    try {
-      await writeObject(this.root, path, content, false, source?.mode);
-      if (source) utimesSync(file, new Date(), new Date(source.modifiedMs));
-    } catch (error) {
-      const failure = fileFailure('write', file, error);
-      // A vault may hold both "a" and "a/b", and names that no file system takes.
-      throw NAME_CLASH.test(codeOf(failure.cause) ?? '') ? new SafeAuditError('usage', failure.message) : failure;
-    }
-    this.fetched.files++;
-    this.fetched.sizeBytes += run[1] - run[0];
   }
 }
 

@@ -6,11 +6,13 @@
  * objects that nothing names, and after it the next write or repair publishes the head.
  */
 import { z } from 'zod';
+import type { Books } from '../../audit/ledger';
+import { KiB } from '../../base/bytes';
 import { SafeAuditError } from '../../base/errors';
 import { compareKeys } from '../../base/keys';
 import { MAX_HEAD_BYTES } from '../../base/limits';
 import type { Keyed } from '../../base/streams';
-import type { Address, CatalogHead, Entry } from '../../catalog/catalog';
+import { type Address, Catalog, type CatalogHead, type Entry } from '../../catalog/catalog';
 import { storePrefix, toleratedOf } from '../../catalog/stores';
 import type { Edit, Tree } from '../../catalog/tree';
 import { numberedKey } from '../../chain/numbering';
@@ -32,6 +34,8 @@ import { groupOf } from './sharing';
 import type { VaultInfo, VaultWriteOptions, VaultWritten } from './types';
 
 const MAX_WAIT_MS = 86_400_000;
+const FEW_EDITS = 256;
+const SMALL_PAGE_BYTES = 8 * KiB;
 const optionsSchema = z.object({
   wait: durationSchema.pipe(z.number().max(MAX_WAIT_MS, 'the longest wait is a day')).optional(),
 });
@@ -59,6 +63,11 @@ export function describe({ stores, blockBytes, group }: Charter, written: VaultW
   };
 }
 
+/** A small write touches three places in the catalog for each store, so it cuts the pages there small. */
+function booksFor(books: Books, editCount: number): Pick<Books, 'catalog'> {
+  return editCount <= FEW_EDITS ? { catalog: new Catalog(books.home, SMALL_PAGE_BYTES) } : books;
+}
+
 /** Copies a head that has taken effect to the stores, and enters the copies in the catalog, unless that was done. */
 export async function publish(
   { books, tagger }: Pick<OwnedVault, 'books' | 'tagger'>,
@@ -75,7 +84,8 @@ export async function publish(
   const amend = ({ body }: CatalogHead): Amendment => ({
     edits: body.state === catalog.body.state ? entries.map(setting) : [],
   });
-  return { catalog: await commitAmendment({ ...tagger, books }, catalog, writtenMs, amend), missedSlots };
+  const committer = { ...tagger, books: booksFor(books, entries.length) };
+  return { catalog: await commitAmendment(committer, catalog, writtenMs, amend), missedSlots };
 }
 
 interface Intent extends VaultWriteOptions {
@@ -204,7 +214,8 @@ export class Revision {
     const state = await putState(books, head);
     const edits = [...this.staged.splice(0).map(setting), ...droppedKeys.map(removing<Entry>)];
     const base = this.catalog;
-    this.catalog = await commitAmendment({ ...tagger, books }, base, this.startedMs, ({ body }) => {
+    const committer = { ...tagger, books: booksFor(books, edits.length) };
+    this.catalog = await commitAmendment(committer, base, this.startedMs, ({ body }) => {
       if (body.state === base.body.state)
         return { edits, state, settings: { ...body.settings, stores: charter.stores, data: charter.stores[0]! } };
       throw new SafeAuditError(
