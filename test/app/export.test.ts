@@ -50,7 +50,7 @@ async function verifyWith(name: string, content: Uint8Array | string | undefined
   const set = (bytes) => (bytes === undefined ? rmSync(path) : writeFileSync(path, bytes));
   mkdirSync(dirname(path), { recursive: true });
   set(content);
-  const { authentic = false } = await verify().catch((error) => (error.code === 'usage' ? {} : Promise.reject(error)));
+  const { authentic } = await verify();
   set(original);
   return { name, authentic };
 }
@@ -99,6 +99,15 @@ test('so are a history cut back to before the damage, a planted file and another
 
   await exportTo(join(root, 'other'), await Harness.sealed({ a: 1 }));
   expect(await verify(join(root, 'other'))).toMatchObject({ authentic: false });
+});
+
+test('a wrong path is not called a forgery, and an identity from inside the export is pointed out', async () => {
+  expect(await verify(join(older, 'summary.json'))).toMatchObject({ authentic: true, identity: { enclosed: false } });
+  await expect(verify(root)).rejects.toThrow(/is no export/);
+  writeFileSync(join(root, 'export.zip'), 'PK');
+  await expect(verify(join(root, 'export.zip'))).rejects.toThrow(/Unpack it/);
+  const { identity: used } = await outsider.verify(older, { identity: join(older, 'identity.json') });
+  expect(used.enclosed).toBe(true);
 });
 
 test('an export needs an empty folder and every receipt, and leaves nothing if it fails', async () => {

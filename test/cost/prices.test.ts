@@ -81,6 +81,8 @@ test('takes a service by its address, and a class as price lists spell it', () =
 test.each([
   ['rates: [{ cloud: Google, read: 1 }]', 'expected aws, gcp'],
   ['rates: [{ cloud: Amazon S3, read: 1 }]', 'expected aws, gcp'],
+  ['rates: [{ cloud: aws, class: STANDARD., read: 1 }]', 'a storage class'],
+  ['rates: [{ cloud: azure, region: West US, read: 1 }]', 'a region'],
   ['discount: 0.5', 'a percentage'],
   ['discount: 120%', 'a percentage'],
   ['rates: [{ cloud: aws, read: "0,004" }]', 'US dollars'],

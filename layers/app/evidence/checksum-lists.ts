@@ -1,11 +1,15 @@
 /** The checksum lists that sha256sum, md5sum, their BSD and OpenSSL cousins, and BagIt tools write. */
-import { existsSync, statSync } from 'node:fs';
+import { createReadStream, existsSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { MiB } from '../../base/bytes';
-import { SafeAuditError } from '../../base/errors';
-import { readUserFile } from '../user-files';
+import { codeOf, SafeAuditError } from '../../base/errors';
+import { formatBytes } from '../../base/text';
+import { unreadable } from '../user-files';
 
 const MAX_LIST_BYTES = 256 * MiB;
+const MAX_LINE_CHARS = 65_536;
+/** A CR at the end of a piece waits for the LF that may follow. */
+const LINE_END = /\r\n|\r(?!$)|\n/;
 const ALGORITHMS_BY_DIGITS: Record<number, string> = {
   128: 'sha512',
   96: 'sha384',
@@ -47,29 +51,63 @@ function parseLine(text: string, isBag: boolean): Line | undefined {
   if (!algorithm || (tagged && tagged[1]!.toLowerCase().replace(/2?-/, '') !== algorithm)) return undefined;
   const name = isBag
     ? written.replace(/%(0a|0d|25)/gi, decodeURIComponent)
-    : written.replace(/\\([nr\\])/g, (escape, letter: string) => (isEscaped ? ESCAPES[letter]! : escape));
+    : isEscaped
+      ? written.replace(/\\([nr\\])/g, (_, letter: string) => ESCAPES[letter]!)
+      : written;
   return { name, checksum: `${algorithm}:${hex.toLowerCase()}` };
 }
 
-async function linesOf(file: string, isBag: boolean): Promise<Line[]> {
-  const bytes = await readUserFile(file, MAX_LIST_BYTES, 'manifest');
-  let text: string;
+/** Piece by piece, so that a long list is never in memory twice, and a file that is none is refused at its start. */
+async function* textOf(file: string): AsyncGenerator<string> {
+  const decoder = new TextDecoder('utf-8', { fatal: true });
+  const stream = createReadStream(file, { end: MAX_LIST_BYTES });
   try {
-    text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch {
+    for await (const bytes of stream) yield decoder.decode(bytes as Buffer, { stream: true });
+    yield decoder.decode();
+  } catch (cause) {
+    if (codeOf(cause) !== 'ERR_ENCODING_INVALID_ENCODED_DATA') throw unreadable(`the manifest ${file}`, cause);
     throw new SafeAuditError('usage', `${file} is not UTF-8. Save it as UTF-8.`);
   }
-  // With --zero, lines end in NUL and names are not escaped.
-  return text.split(text.includes('\0') ? '\0' : /\r\n?|\n/).flatMap((line, i) => {
-    const content = line.trimStart();
-    if (content === '' || content.startsWith('#')) return [];
-    const parsed = parseLine(content, isBag);
-    if (parsed) return parsed;
-    throw new SafeAuditError(
+  // A pipe has no size to refuse it by.
+  requireFits(file, stream.bytesRead);
+}
+
+function requireFits(file: string, sizeBytes: number): void {
+  if (sizeBytes <= MAX_LIST_BYTES) return;
+  throw new SafeAuditError('usage', `${file} is over ${formatBytes(MAX_LIST_BYTES)}. Split it, and seal with each part.`);
+}
+
+async function linesOf(file: string, isBag: boolean): Promise<Line[]> {
+  requireFits(file, statSync(file, { throwIfNoEntry: false })?.size ?? 0);
+  const lines: Line[] = [];
+  let number = 1;
+  const notALine = (): Error =>
+    new SafeAuditError(
       'usage',
-      `${file}, line ${i + 1}: expected a SHA-2, SHA-1 or MD5 checksum and a name, as sha256sum writes them.`,
+      `${file}, line ${number}: expected a SHA-2, SHA-1 or MD5 checksum and a name, as sha256sum writes them.`,
     );
-  });
+  function add(text: string): void {
+    const content = text.trimStart();
+    if (content !== '' && !content.startsWith('#')) {
+      const line = parseLine(content, isBag);
+      if (!line) throw notALine();
+      lines.push(line);
+    }
+    number++;
+  }
+
+  let rest = '';
+  let isZeroed = false;
+  for await (const text of textOf(file)) {
+    // With --zero, lines end in NUL and names are not escaped.
+    isZeroed ||= text.includes('\0');
+    const whole = (rest + text).split(isZeroed ? '\0' : LINE_END);
+    rest = whole.pop()!;
+    whole.forEach(add);
+    if (rest.length > MAX_LINE_CHARS) throw notALine();
+  }
+  add(isZeroed ? rest : rest.replace(/\r$/, ''));
+  return lines;
 }
 
 /** A bag has a list for each algorithm, and may have one for its tag files too. */

@@ -4,7 +4,7 @@
  * Exporting copies whatever compiling the dossier reads. Verifying compiles it again from that copy.
  */
 import { createHash } from 'node:crypto';
-import { createReadStream, createWriteStream, readdirSync, statSync } from 'node:fs';
+import { createReadStream, createWriteStream, existsSync, readdirSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
@@ -37,11 +37,8 @@ import { auditorSecret } from '../keys';
 import { nameSchema } from '../settings/units';
 import { readUserFile } from '../user-files';
 import type { Workspace } from '../workspace';
+import { EVIDENCE_PREFIX, IDENTITY_FILE, OBJECTS_FILE, SUMMARY_FILE } from './export-layout';
 
-const SUMMARY_FILE = 'summary.json';
-const IDENTITY_FILE = 'identity.json';
-const OBJECTS_FILE = 'objects.csv';
-const EVIDENCE_PREFIX = 'evidence/';
 const FILE_MANAGERS_OWN = /(^|\/)(\.DS_Store|\._[^/]*|Thumbs\.db|desktop\.ini)$/i;
 const DAY_MS = 86_400_000;
 /** One run that is missed makes a gap, and one that is late does not. */
@@ -167,7 +164,10 @@ export async function checkExport(
   identity: Identity,
   check: DossierOptions['check'],
 ): Promise<ExportResult> {
+  const edited = (name: string): Error =>
+    new SafeAuditError('untrusted', `${join(location, name)} was edited or removed.`);
   const file = join(location, SUMMARY_FILE);
+  if (!existsSync(file)) throw edited(SUMMARY_FILE);
   const { signature, ...claimed } = decodeJson(
     await readUserFile(file, 4 * MAX_PAGE_BYTES, "export's summary"),
     summarySchema,
@@ -197,8 +197,6 @@ export async function checkExport(
     if (used.has(key) || FILE_MANAGERS_OWN.test(key)) continue;
     throw new SafeAuditError('untrusted', `${join(evidence.location, key)} was added after the export.`);
   }
-  const edited = (name: string): Error =>
-    new SafeAuditError('untrusted', `${join(location, name)} was edited or removed.`);
   const enclosed = await ifFound(folder.get(IDENTITY_FILE, MAX_IDENTITY_BYTES));
   if (!enclosed || fingerprintOf(decodeIdentity(enclosed, join(location, IDENTITY_FILE))) !== fingerprintOf(identity))
     throw edited(IDENTITY_FILE);

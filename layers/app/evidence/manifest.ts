@@ -12,16 +12,36 @@ const NAMES_TRIED = 20;
 /** Undefined for a name outside the dataset. */
 type KeyOf = (name: string) => string | undefined;
 
+const LEADING_DOTS = /^(\.\/+)+/;
+const UNTIDY = /(^|\/)\.\.?(\/|$)|\/\//;
+
+/** As `posix.normalize`, which is too slow to call several times for each line of a long list. */
+function tidy(name: string): string {
+  const path = name.replace(LEADING_DOTS, '');
+  return UNTIDY.test(path) ? posix.normalize(path) : path;
+}
+
+function within(folder: string, path: string): string | undefined {
+  return path.startsWith(folder) ? path.slice(folder.length) : undefined;
+}
+
 function below(folder: string): KeyOf {
+  return (name) => within(folder, tidy(name));
+}
+
+/** For names that start from `folder`, or are absolute. */
+function startingFrom(folder: string, location: string): KeyOf {
+  const [start, root] = [posix.join(folder, '/'), posix.join(location, '/')];
   return (name) => {
-    const path = posix.normalize(name);
-    return path.startsWith(folder) ? path.slice(folder.length) : undefined;
+    const path = tidy(name);
+    if (path.startsWith('/') || path.startsWith('../')) return within(root, resolve(folder, path));
+    return start === root ? path : within(root, start + path);
   };
 }
 
 /** The folders that hold every name, outermost first. */
 function sharedFolders({ lines }: ChecksumList): string[] {
-  const paths = lines.map(({ name }) => posix.normalize(name));
+  const paths = lines.map(({ name }) => tidy(name));
   const folders: string[] = [];
   for (const { index } of paths[0]!.matchAll(/\//g)) {
     const folder = paths[0]!.slice(0, index + 1);
@@ -34,14 +54,10 @@ function sharedFolders({ lines }: ChecksumList): string[] {
 /** What the names may be relative to, likeliest first. The last ones are for data that has moved since. */
 function* readings(list: ChecksumList, location: string): Generator<KeyOf> {
   if (isFolder(location)) {
-    for (const folder of [location, dirname(resolveLocation(list.file)), resolveLocation('.')]) {
-      yield (name) => {
-        const key = relative(location, resolve(folder, name));
-        return key.startsWith('../') ? undefined : key;
-      };
-    }
+    for (const folder of new Set([location, dirname(resolveLocation(list.file)), resolveLocation('.')]))
+      yield startingFrom(folder, location);
   } else {
-    yield (name) => name.replace(/^(\.\/+)+/, '');
+    yield (name) => name.replace(LEADING_DOTS, '');
   }
   yield* [`${basename(location)}/`, ...(list.isBag ? ['data/'] : sharedFolders(list))].map(below);
 }
@@ -53,7 +69,8 @@ function withSlashes(name: string): string {
 /** Those of a list from Windows too. Elsewhere a backslash is part of a name, so that reading comes first. */
 function* allReadings(list: ChecksumList, location: string): Generator<KeyOf> {
   yield* readings(list, location);
-  if (list.lines.some(({ name }) => name.includes('/'))) return;
+  const has = (char: string): boolean => list.lines.some(({ name }) => name.includes(char));
+  if (has('/') || !has('\\')) return;
   const lines = list.lines.map((line) => ({ ...line, name: withSlashes(line.name) }));
   for (const keyOf of readings({ ...list, lines }, location)) yield (name) => keyOf(withSlashes(name));
 }
@@ -86,20 +103,24 @@ async function bestReading(list: ChecksumList, data: StoreReader): Promise<KeyOf
 
 /** Lists differ from stores in Unicode form (macOS), separators (Windows), "%25" (bagit-python) and a final CR (shasum). */
 function commonSpelling(key: string): string {
-  return posix.normalize(withSlashes(key.normalize()).replaceAll('%25', '%').trimEnd());
+  return tidy(withSlashes(key.normalize()).replaceAll('%25', '%').trimEnd());
 }
 
 /** Otherwise such a file would be called missing, and be sealed unchecked under its real name. */
 async function respell(manifest: Map<string, string>, data: StoreReader): Promise<void> {
   const absent = new Set(manifest.keys());
-  const wanted = new Set([...absent].flatMap((key) => (commonSpelling(key) === key ? [] : commonSpelling(key))));
+  const wanted = new Set<string>();
+  for (const key of absent) {
+    const common = commonSpelling(key);
+    if (common !== key) wanted.add(common);
+  }
   const unlisted = new Map<string, string>();
   for await (const { key } of data.list()) {
     if (absent.delete(key)) continue;
     const common = commonSpelling(key);
     if (wanted.has(common) || manifest.has(common)) unlisted.set(common, key);
   }
-  for (const key of absent) {
+  for (const key of unlisted.size > 0 ? absent : []) {
     const stored = unlisted.get(commonSpelling(key));
     if (stored === undefined || manifest.has(stored)) continue;
     manifest.set(stored, manifest.get(key)!);

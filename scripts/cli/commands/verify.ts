@@ -18,7 +18,10 @@ function linesOf(result: VerifyResult): string[] {
           `Authentic: "${result.dataset}" was ${result.verdict.toUpperCase()} at ${formatTime(result.startedAt)}.`,
           `It holds proofs of ${formatCount(result.provedBlocks)} of ${plural(result.totalBlocks, 'block')}, and ${plural(result.findingCount, 'finding')}.`,
         ];
-  return [...found, ...unchecked, against];
+  const enclosed = result.identity.enclosed
+    ? ['Warning: that file lies in the export, and a forger would enclose their own. Ask the owner to confirm its fingerprint.']
+    : [];
+  return [...found, ...unchecked, against, ...enclosed];
 }
 
 export function verifyCommand(program: Command): void {
