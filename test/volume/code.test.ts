@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { decode, encode, planDecoding } from '../../layers/crypto/ntt/code';
 import { narrow, widen } from '../../layers/crypto/ntt/sectors';
+import { nttTasks } from '../../layers/crypto/ntt/tasks';
 import { itemsOf } from '../../layers/crypto/layout';
 import { ORDER, power, readLittleEndian, toLittleEndian } from '../../layers/crypto/scalars';
 import { contentOf } from '../support/harness';
@@ -101,4 +102,14 @@ test('narrowing undoes widening, and reads v + r as v', () => {
   const unreduced = pack(unpack(wide).map((value, i) => value + BigInt(i % 3) * ORDER));
   narrow(unreduced);
   expect(unreduced.subarray(0, 70 * 31)).toEqual(original.subarray(0, 70 * 31));
+});
+
+test('only a payload of zeros has the blank checksum', () => {
+  const sizeBytes = 64;
+  // Payload i has its one bit in byte i, and the last has none.
+  const data = Buffer.alloc((sizeBytes + 1) * sizeBytes);
+  const offsets = Array.from({ length: sizeBytes + 1 }, (_, i) => i * sizeBytes);
+  for (let i = 0; i < sizeBytes; i++) data[offsets[i] + i] = 1;
+  const checksums = unpack(nttTasks.checksums(contentOf('secret', 32), { data, offsets, sizeBytes }, 31));
+  expect(checksums.map((checksum) => checksum === 0n)).toEqual(offsets.map((_, i) => i === sizeBytes));
 });

@@ -24,6 +24,11 @@ function piecesOf({ data, offsets, sizeBytes }: Pieces): Buffer[] {
   return offsets.map((offset) => asBuffer(data).subarray(offset, offset + sizeBytes));
 }
 
+/** Much of a disk image is zeros, which take far less time to recognise than to evaluate. */
+function isBlank(bytes: Buffer): boolean {
+  return bytes[0] === 0 && bytes.subarray(1).equals(bytes.subarray(0, -1));
+}
+
 function scalarsOf(packed: Uint8Array): bigint[] {
   return itemsOf(packed, SCALAR_BYTES).map(readLittleEndian);
 }
@@ -49,7 +54,7 @@ export const nttTasks = {
 
   checksums(secret: Uint8Array, pieces: Pieces, sectorBytes: number): Uint8Array {
     const { alpha } = deriveSecretKey(secret);
-    return pack(piecesOf(pieces).map((bytes) => evaluate({ bytes, sectorBytes }, alpha)));
+    return pack(piecesOf(pieces).map((bytes) => (isBlank(bytes) ? 0n : evaluate({ bytes, sectorBytes }, alpha))));
   },
 
   /** Of the data blocks and then of the parity. */
