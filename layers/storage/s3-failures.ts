@@ -65,6 +65,12 @@ export function s3Failure(error: unknown, { action, subject, endpoint }: S3Reque
     new StoreError(failure, `Cannot ${action} ${subject}: ${explanation}`, { cause: error });
 
   if (name === 'NoSuchKey' && action !== 'list') return notFound(subject);
+  if (name === 'NoSuchKey') {
+    return fail(
+      'unreachable',
+      `${service} took the bucket for an object. Leave the bucket's name out of the endpoint.`,
+    );
+  }
   // A multipart upload may be refused in the body of a 200, so the name counts as well as the status.
   if (action === 'write' && (status === 412 || name === 'PreconditionFailed')) return alreadyExists(subject);
   if (name === 'NoSuchUpload') return fail('unreachable', UPLOAD_ENDED);
@@ -84,6 +90,9 @@ export function s3Failure(error: unknown, { action, subject, endpoint }: S3Reque
   }
   if (isBrokenConnection(error)) {
     return fail('transient', `the connection to ${service} stalled or broke (${messageOf(error)}). Try again.`);
+  }
+  if (status === undefined && messageOf(error).includes('EPROTO')) {
+    return fail('unreachable', `${service} does not speak TLS. Check its port, and whether it is http://.`);
   }
   if (status === undefined) {
     return fail('unreachable', `no answer from ${service} (${messageOf(error)}). Check the endpoint and the network.`);

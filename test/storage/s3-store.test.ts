@@ -341,6 +341,13 @@ describe('connecting', () => {
     await expectFailure(store.stat('key'), 'unreachable', /no answer from http:\/\/127.0.0.1/);
   });
 
+  test('names the mistake in an endpoint with the wrong scheme, or with the bucket in it', async () => {
+    const { mock, store } = await storeAnswering(refusal(404, 'NoSuchKey'));
+    await expectFailure(listed(store), 'unreachable', /Leave the bucket's name out of the endpoint/);
+    const secure = await openStore({ location: 's3://bucket', endpoint: mock.endpoint.replace('http', 'https') });
+    await expectFailure(listed(secure), 'unreachable', /does not speak TLS/);
+  });
+
   test.each(['localhost:9000', 'http://user:secret@localhost'])('refuses the endpoint %s', async (endpoint) => {
     await expect(openStore({ location: 's3://bucket', endpoint })).rejects.toMatchObject({
       code: 'usage',
