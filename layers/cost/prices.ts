@@ -31,8 +31,14 @@ const cloudSchema = wordSchema
 const ownPrices = Object.fromEntries(METER_NAMES.map((meter) => [meter, usdSchema.optional()]));
 const ownRatesSchema = z.strictObject({
   cloud: cloudSchema,
-  region: wordSchema.regex(/^[\w-]+$/, 'expected a region, such as eu-central-1').toLowerCase().optional(),
-  class: wordSchema.regex(/^[\w -]+$/, 'expected a storage class, such as STANDARD_IA').transform((name) => classNameOf(name, LOCAL)).optional(),
+  region: wordSchema
+    .regex(/^[\w-]+$/, 'expected a region, such as eu-central-1')
+    .toLowerCase()
+    .optional(),
+  class: wordSchema
+    .regex(/^[\w -]+$/, 'expected a storage class, such as STANDARD_IA')
+    .transform((name) => classNameOf(name, LOCAL))
+    .optional(),
   /** A region whose list prices stand in for this one's. */
   like: wordSchema.toLowerCase().optional(),
   discount: discountSchema.optional(),

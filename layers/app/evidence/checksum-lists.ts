@@ -74,7 +74,10 @@ async function* textOf(file: string): AsyncGenerator<string> {
 
 function requireFits(file: string, sizeBytes: number): void {
   if (sizeBytes <= MAX_LIST_BYTES) return;
-  throw new SafeAuditError('usage', `${file} is over ${formatBytes(MAX_LIST_BYTES)}. Split it, and seal with each part.`);
+  throw new SafeAuditError(
+    'usage',
+    `${file} is over ${formatBytes(MAX_LIST_BYTES)}. Split it, and seal with each part.`,
+  );
 }
 
 async function linesOf(file: string, isBag: boolean): Promise<Line[]> {

@@ -77,7 +77,8 @@ export async function verify(workspace: Workspace, source: string, options: Veri
   const receipt = exportFolder ? undefined : await readReceipt(parent, location);
 
   const { identity, source: identitySource } = await trustedIdentity(workspace, options.identity);
-  const enclosed = exportFolder !== undefined && prefixWithin(exportFolder, resolveLocation(identitySource)) !== undefined;
+  const enclosed =
+    exportFolder !== undefined && prefixWithin(exportFolder, resolveLocation(identitySource)) !== undefined;
   const checkedAgainst = { fingerprint: fingerprintOf(identity), source: identitySource, enclosed };
   let proofsChecked = true;
   const auditorSecret = async (): Promise<Uint8Array | undefined> => {

@@ -19,7 +19,9 @@ function linesOf(result: VerifyResult): string[] {
           `It holds proofs of ${formatCount(result.provedBlocks)} of ${plural(result.totalBlocks, 'block')}, and ${plural(result.findingCount, 'finding')}.`,
         ];
   const enclosed = result.identity.enclosed
-    ? ['Warning: that file lies in the export, and a forger would enclose their own. Ask the owner to confirm its fingerprint.']
+    ? [
+        'Warning: that file lies in the export, and a forger would enclose their own. Ask the owner to confirm its fingerprint.',
+      ]
     : [];
   return [...found, ...unchecked, against, ...enclosed];
 }
