@@ -89,6 +89,7 @@ export async function audit(
   options: AuditOptions = {},
 ): Promise<AuditResult> {
   await checkAuditOptions(options);
+  workspace.engine.pool.warmUp();
   const begun = await beginAudit(workspace, await chooseDataset(workspace, name), options);
   const report = 'report' in begun ? begun.report : await carryOut(workspace, begun.audit, options);
   noteVerdict(workspace, report);

@@ -40,6 +40,11 @@ export class Pool {
     }
   }
 
+  /** Starts the threads while the caller is busy with something else. If that fails, the first task reports it. */
+  warmUp(): void {
+    if (this.threads > 0 && !this.closed) (this.workers ??= this.startWorkers()).catch(() => undefined);
+  }
+
   /** Calls `start` once a thread has nothing to do. Returns a way to withdraw it. */
   whenIdle(start: () => void): () => void {
     this.waitingForIdle.add(start);
