@@ -121,7 +121,7 @@ async function inheritAccess(file: FileHandle, { uid, gid, mode }: Stats): Promi
   await file.chmod(mode & (keptOwner ? 0o7777 : 0o777));
 }
 
-export async function syncDirectory(path: string): Promise<void> {
+async function syncDirectory(path: string): Promise<void> {
   const directory = await open(path, 'r');
   try {
     await directory.sync();

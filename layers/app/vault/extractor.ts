@@ -14,7 +14,7 @@ import type { Workspace } from '../workspace';
 import { ownFolderOf } from './places';
 import { type SmallFile, writeSmallFiles } from './small-files';
 
-/** Files up to this size are held whole, so that many can wait for the disk at once. */
+/** Files up to this size are held whole, and written many at a time. */
 const SMALL_FILE_BYTES = 512 * KiB;
 /** Well below macOS's default of 256 open files. */
 const SMALL_FILES_AT_ONCE = 64;
@@ -53,20 +53,14 @@ export class Extractor {
     this.progress?.planned(sumOf(copies, ({ run }) => run[1] - run[0]));
     const reader = this.snapshot.readerOf(copies.map(({ run }) => run));
     const held: (Copy & SmallFile)[] = [];
-    let writing = Promise.resolve();
     try {
       for (const copy of copies.toSorted((a, b) => a.run[0] - b.run[0])) {
         await this.copy(copy, reader, held).catch((error: unknown) => this.setAside(copy, error));
-        if (held.length < SMALL_FILES_AT_ONCE) continue;
-        await writing;
-        writing = this.writeSmall(held.splice(0));
-        // A failure surfaces when its turn comes.
-        writing.catch(() => undefined);
+        if (held.length === SMALL_FILES_AT_ONCE) await this.writeSmall(held.splice(0));
       }
-      await writing;
       await this.writeSmall(held);
     } finally {
-      await Promise.allSettled([writing, reader.close()]);
+      await reader.close();
     }
   }
 
@@ -101,9 +95,7 @@ export class Extractor {
   }
 
   private async writeSmall(files: readonly (Copy & SmallFile)[]): Promise<void> {
-    const outcomes = await writeSmallFiles(this.root, files).catch((error: unknown) => {
-      throw fileFailure('write in', this.root, error);
-    });
+    const outcomes = await writeSmallFiles(this.root, files);
     for (const [i, outcome] of outcomes.entries()) {
       if (outcome.status === 'fulfilled') this.count(files[i]!);
       else this.setAside(files[i]!, this.failureOf(files[i]!.path, outcome.reason));

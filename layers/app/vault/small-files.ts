@@ -1,9 +1,12 @@
-/** Writes small files as `writeObject` does, and several times faster: they wait for the disk together. */
-import { closeSync, fsync, futimesSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+/**
+ * Writes small files, each under a temporary name first. Waiting for the disk would take most of the time, so it is done
+ * only where a power cut could cost something that the vault does not have: for a file that replaces another.
+ */
+import { closeSync, existsSync, fsync, futimesSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { parentsOf, shareEventLoop, temporaryName } from '../../storage/file-access';
-import { ensureDirectory, syncDirectory } from '../../storage/file-writing';
+import { ensureDirectory } from '../../storage/file-writing';
 import { childLocation } from '../../storage/location';
 import type { Content } from '../../vault/format';
 
@@ -15,12 +18,11 @@ export interface SmallFile {
 }
 
 /** One outcome for each file. Each is open until all have been written. */
-export async function writeSmallFiles(
+export function writeSmallFiles(
   root: string,
   files: readonly SmallFile[],
 ): Promise<PromiseSettledResult<void>[]> {
   const folders = new Map<string, Promise<void>>();
-  const written = new Set<string>();
 
   async function write({ path, bytes, source }: SmallFile): Promise<void> {
     for (const folder of parentsOf(root, path)) {
@@ -34,9 +36,8 @@ export async function writeSmallFiles(
     try {
       writeFileSync(descriptor, bytes);
       futimesSync(descriptor, new Date(), new Date(source.modifiedMs));
-      await promisify(fsync)(descriptor);
+      if (existsSync(file)) await promisify(fsync)(descriptor);
       renameSync(temporary, file);
-      written.add(dirname(file));
     } catch (error) {
       rmSync(temporary, { force: true });
       throw error;
@@ -45,7 +46,5 @@ export async function writeSmallFiles(
     }
   }
 
-  const outcomes = await Promise.allSettled(files.map(write));
-  await Promise.all([...written].map(syncDirectory));
-  return outcomes;
+  return Promise.allSettled(files.map(write));
 }
