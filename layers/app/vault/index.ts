@@ -36,14 +36,14 @@ export class Vaults {
 
   /** Lets a group's members read all of the vault, in place of any earlier group's. */
   share(name: string, group: string, options: VaultWriteOptions = {}): Promise<Costed<VaultInfo>> {
-    return this.change('share', name, options, async (workspace) =>
+    return this.change('share', name, async (workspace) =>
       (await import('./create')).share(workspace, name, group, options),
     );
   }
 
   /** Stores a file, or every file below a folder, as a new version. The key is the path's last part by default. */
   put(name: string, path: string, key?: string, options: VaultWriteOptions = {}): Promise<Costed<VaultChanges>> {
-    return this.change('put', name, options, async (workspace) =>
+    return this.change('put', name, async (workspace) =>
       (await import('./write')).put(workspace, name, path, key, options),
     );
   }
@@ -56,21 +56,21 @@ export class Vaults {
     options: VaultWriteOptions = {},
   ): Promise<Costed<VaultChanges>> {
     const chunks = isUint8Array(content) ? [content] : content;
-    return this.change('put', name, options, async (workspace) =>
+    return this.change('put', name, async (workspace) =>
       (await import('./write')).write(workspace, name, key, chunks, options),
     );
   }
 
   /** Makes what lies below the prefix follow the folder: stores what changed, and removes what is gone. */
   sync(name: string, folder: string, prefix?: string, options: VaultWriteOptions = {}): Promise<Costed<VaultChanges>> {
-    return this.change('put', name, options, async (workspace) =>
+    return this.change('put', name, async (workspace) =>
       (await import('./write')).sync(workspace, name, folder, prefix, options),
     );
   }
 
   /** Removes a file or, with a final "/", all below a prefix. The older versions stay. */
   remove(name: string, key: string, options: VaultWriteOptions = {}): Promise<Costed<VaultChanges>> {
-    return this.change('rm', name, options, async (workspace) =>
+    return this.change('rm', name, async (workspace) =>
       (await import('./write')).remove(workspace, name, key, options),
     );
   }
@@ -92,9 +92,7 @@ export class Vaults {
 
   /** Deletes what no version needs. With `keep`, older versions go too, for good. */
   prune(name: string, options: VaultPruneOptions = {}): Promise<Costed<VaultPruned>> {
-    return this.change('prune', name, options, async (workspace) =>
-      (await import('./prune')).prune(workspace, name, options),
-    );
+    return this.change('prune', name, async (workspace) => (await import('./prune')).prune(workspace, name, options));
   }
 
   /** Finds damage, rebuilds it from the other stores, and ends with an audit, whose verdict it returns. */
@@ -126,13 +124,7 @@ export class Vaults {
   }
 
   /** This object's own writers go in the order of their calls, and do not poll the lock against each other. */
-  private change<T>(
-    kind: string,
-    name: string,
-    { onBusy }: Pick<VaultWriteOptions, 'onBusy'>,
-    work: (workspace: Workspace) => Promise<T>,
-  ): Promise<Costed<T>> {
-    if (this.writers.isBusy(name)) onBusy?.();
+  private change<T>(kind: string, name: string, work: (workspace: Workspace) => Promise<T>): Promise<Costed<T>> {
     return this.writers.take(name, () => this.job(kind, work));
   }
 
