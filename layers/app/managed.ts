@@ -3,7 +3,7 @@ import { requireYoung } from '../audit/job';
 import type { Sealer } from '../audit/seal/sealer';
 import { isoTime } from '../base/codec';
 import { SafeAuditError } from '../base/errors';
-import { compareKeys } from '../base/keys';
+import { byKey } from '../base/keys';
 import { type CatalogBody, type CatalogHead, emptyBody, type Entry, type Settings } from '../catalog/catalog';
 import type { Edit } from '../catalog/tree';
 import { catalogSigner } from '../chain/identity';
@@ -66,7 +66,7 @@ export function commitAmendment(
   requireYoung(startedMs, now());
   return catalog.chain.commit(signer, base, async (latest = base) => {
     const { edits = [], ...rest } = await amend(latest);
-    const { root } = await catalog.entriesOf(latest.body).edit(edits.toSorted((a, b) => compareKeys(a.key, b.key)));
+    const { root } = await catalog.entriesOf(latest.body).edit(edits.toSorted(byKey));
     return { ...latest.body, ...rest, root, committedAt: isoTime(now()) };
   });
 }

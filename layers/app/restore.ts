@@ -10,12 +10,12 @@ import { mendOrder, type Order } from '../audit/seal/shard';
 import { MiB } from '../base/bytes';
 import { isoTime } from '../base/codec';
 import { codeOf, SafeAuditError } from '../base/errors';
-import { compareKeys } from '../base/keys';
+import { byKey } from '../base/keys';
 import { MAX_EXAMPLES } from '../base/limits';
 import type { Entry } from '../catalog/catalog';
 import { resolveLocation } from '../storage/location';
-import { ifFound, type ObjectInfo, type StoreReader } from '../storage/store';
-import { configOf, datasetNames, openSealed, requireListable, settingsOf, tagAddressOf } from './datasets';
+import { failedWith, ifFound, type ObjectInfo, type StoreReader } from '../storage/store';
+import { configOf, isDataset, openSealed, requireListable, settingsOf, tagAddressOf } from './datasets';
 import { carryOut, type OwnerSession, ownerSession } from './seal';
 import { type OpenDataset, openWithStores } from './transfer/downloader';
 import { progressOf, type ProgressOptions, type Workspace } from './workspace';
@@ -61,6 +61,8 @@ interface Source {
 interface Case {
   readonly entry: Entry;
   readonly finding: OpenFinding;
+  /** Whether the version that was reported is the sealed one, or was once proved in full. */
+  readonly vouched: boolean;
   /** What the store holds in its place. */
   readonly now: ObjectInfo | undefined;
   /** Set where the stored tags are of no use, so that content must be checked by tagging it again. */
@@ -137,10 +139,10 @@ class Restoration {
     private readonly options: RestoreOptions,
   ) {}
 
-  async attempt(entry: Entry, finding: OpenFinding): Promise<void> {
+  async attempt(entry: Entry, finding: OpenFinding, vouched: boolean): Promise<void> {
     try {
       if (entry.refused) throw new Refusal('it was never sealed; put it right, and seal with the manifest again');
-      const damaged = { entry, finding, now: await ifFound(this.dataset.data.stat(entry.key)) };
+      const damaged = { entry, finding, vouched, now: await ifFound(this.dataset.data.stat(entry.key)) };
       if (finding.kind === 'tags-damaged' || entry.unmendable) return await this.putRightWithoutTags(damaged);
       await this.putRight(damaged).catch((error: unknown) => {
         if (error instanceof TagsDamaged) return this.putRightWithoutTags(damaged);
@@ -157,6 +159,7 @@ class Restoration {
     if (dryRun) this.counts.mendedCount = this.toMend.length;
     else if (this.toMend.length > 0) await this.mend();
     const { counts, restored, failed } = this;
+    for (const list of [restored, failed]) list.sort(byKey);
     return { dataset: this.dataset.books.home.name, dryRun, ...counts, restored, failed };
   }
 
@@ -202,7 +205,7 @@ class Restoration {
 
   /** An upload changes nothing unless its last block has passed. */
   private async bringBack(damaged: Case): Promise<ObjectInfo> {
-    const { entry, finding, now, sealer } = damaged;
+    const { entry, finding, vouched, now } = damaged;
     const { copy, options } = this;
     const { data } = this.dataset;
     const { key, sizeBytes } = entry;
@@ -212,7 +215,7 @@ class Restoration {
       if (now && (await ifFound(data.stat(key)))?.version !== now.version) throw new Refusal(CHANGED_AGAIN);
     }
     // Without tags, an audit cannot tell an edit from rot.
-    const mayBeWanted = now && (finding.kind === 'changed' || (sealer && now.version !== entry.version));
+    const mayBeWanted = now && (finding.kind === 'changed' || !vouched);
 
     let obstacle: SafeAuditError | undefined;
     for await (const { name, isCopy, readAt } of sourcesOf(entry, data, copy)) {
@@ -226,6 +229,10 @@ class Restoration {
         this.succeed(key, name);
         return await writing;
       } catch (error) {
+        if (failedWith(error, 'exists'))
+          throw new Refusal(
+            'something else has its name now, such as a folder or a link; move it away, or audit again',
+          );
         if (codeOf(error) !== 'unavailable') throw error;
         obstacle = error as SafeAuditError;
       }
@@ -256,7 +263,7 @@ class Restoration {
   private async mend(): Promise<void> {
     const { workspace, toMend, counts } = this;
     const failedBefore = counts.failedCount;
-    toMend.sort((a, b) => compareKeys(a.key, b.key));
+    toMend.sort(byKey);
     try {
       const report = await carryOut(workspace, await this.session!, () => toMend, {});
       counts.mendedCount = report.mended;
@@ -281,7 +288,7 @@ class Restoration {
 /** A location in the data's cloud is reached as the data is. */
 async function openCopy(workspace: Workspace, from: string, { books, heads }: OpenDataset): Promise<StoreReader> {
   const own = settingsOf(configOf(workspace, books.home.name), heads.catalog.body.settings)!;
-  const settings = (await datasetNames(workspace)).includes(from)
+  const settings = (await isDataset(workspace, from))
     ? (settingsOf(configOf(workspace, from), undefined) ??
       (await openSealed(workspace, from)).heads.catalog.body.settings)
     : { ...own, data: tagAddressOf(resolveLocation(from), own.data) };
@@ -307,7 +314,7 @@ export async function restore(
       const finding = record.finding ?? (named && suspicionOf(record));
       if (!finding) return;
       progress?.planned(entry.sizeBytes);
-      const attempt = (): Promise<void> => restoration.attempt(entry, finding);
+      const attempt = (): Promise<void> => restoration.attempt(entry, finding, record.vouched);
       await (entry.sizeBytes > LARGE_OBJECT_BYTES ? largeSlots(attempt) : attempt());
       progress?.done(entry.sizeBytes);
     },

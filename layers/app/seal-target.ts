@@ -1,16 +1,25 @@
 /** Works out which dataset a `seal` means, and with what settings. */
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
+import pMap from 'p-map';
 import { z } from 'zod';
 import { SafeAuditError } from '../base/errors';
 import type { Settings } from '../catalog/catalog';
 import { canonicalJson } from '../chain/signature';
 import { DEFAULT_BLOCK_BYTES } from '../crypto/blocks';
 import { resolveLocation } from '../storage/location';
-import { datasetNames, locationOf, tagAddressOf } from './datasets';
+import { datasetNames, isDataset, locationOf, tagAddressOf } from './datasets';
 import { patternsSchema } from './settings/config';
 import { blockSizeSchema, choice, nameSchema, webUrlSchema } from './settings/units';
 import type { Workspace } from './workspace';
+
+const DATASETS_IN_FLIGHT = 8;
+
+interface Target {
+  readonly name: string;
+  /** Absent where the dataset's own is meant. */
+  readonly location?: string;
+}
 
 export const sealOptionsSchema = z.object({
   name: nameSchema.optional(),
@@ -48,25 +57,33 @@ export function withOptions(
   };
 }
 
-export async function identify(
-  workspace: Workspace,
-  source: string,
-  wanted: string | undefined,
-): Promise<{ name: string; location?: string }> {
-  const names = await datasetNames(workspace);
+/** `source` is a dataset's name, and may also be that of a folder here. */
+async function identifyNamed(workspace: Workspace, source: string): Promise<Target> {
   const location = resolveLocation(source);
-  if (names.includes(source) && (wanted ?? source) === source) {
-    if (!existsSync(location)) return { name: source };
-    const itsLocation = await locationOf(workspace, source);
-    if ((itsLocation ?? location) === location) return { name: source, location };
-    throw new SafeAuditError(
-      'usage',
-      `"${source}" is both a dataset and a folder here. Write ./${source} for the folder, or ${itsLocation} for the dataset.`,
-    );
-  }
-  for (const name of wanted === undefined ? names : []) {
-    if ((await locationOf(workspace, name)) === location) return { name, location };
-  }
+  if (!existsSync(location)) return { name: source };
+  const itsLocation = await locationOf(workspace, source);
+  if ((itsLocation ?? location) === location) return { name: source, location };
+  throw new SafeAuditError(
+    'usage',
+    `"${source}" is both a dataset and a folder here. Write ./${source} for the folder, or ${itsLocation} for the dataset.`,
+  );
+}
+
+/** Some file systems find a name in any letter case, and only the catalog's signature tells. */
+async function isSurelyDataset(workspace: Workspace, name: string): Promise<boolean> {
+  return (await isDataset(workspace, name)) && (await locationOf(workspace, name)) !== undefined;
+}
+
+export async function identify(workspace: Workspace, source: string, wanted: string | undefined): Promise<Target> {
+  const location = resolveLocation(source);
+  const given = wanted ?? source;
+  // Listing the datasets takes a request for each.
+  const names = (await isSurelyDataset(workspace, given)) ? [given] : await datasetNames(workspace);
+  if (given === source && names.includes(source)) return identifyNamed(workspace, source);
+  const candidates = wanted === undefined ? names : [];
+  const locations = await pMap(candidates, (name) => locationOf(workspace, name), { concurrency: DATASETS_IN_FLIGHT });
+  const known = candidates[locations.indexOf(location)];
+  if (known !== undefined) return { name: known, location };
   const name =
     wanted ??
     (basename(location)

@@ -28,18 +28,18 @@ export function encodeReadableJson(value: unknown): Buffer {
   return Buffer.from(`${JSON.stringify(value, undefined, 2)}\n`);
 }
 
-/** `what` names the source in errors, as the subject of a sentence. */
-export function decodeJson<T>(bytes: Uint8Array, schema: z.ZodType<T>, what: string): T {
+/** `what` names the source in errors, as the subject of a sentence. `remedy` is for bytes that are malformed. */
+export function decodeJson<T>(bytes: Uint8Array, schema: z.ZodType<T>, what: string, remedy?: string): T {
   let value: unknown;
   try {
     value = JSON.parse(new TextDecoder().decode(bytes));
   } catch (cause) {
-    throw new SafeAuditError('untrusted', `${what} is not JSON in UTF-8: ${messageOf(cause)}`, { cause });
+    throw malformed(`${what} is not JSON in UTF-8: ${messageOf(cause)}`, remedy, { cause });
   }
-  return validate(value, schema, what);
+  return validate(value, schema, what, remedy);
 }
 
-export function validate<T>(value: unknown, schema: z.ZodType<T>, what: string): T {
+export function validate<T>(value: unknown, schema: z.ZodType<T>, what: string, remedy?: string): T {
   const format = (value as { format?: unknown } | null)?.format;
   if (typeof format === 'number' && format > FORMAT) {
     throw new SafeAuditError(
@@ -51,5 +51,9 @@ export function validate<T>(value: unknown, schema: z.ZodType<T>, what: string):
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
   const place = issue?.path.length ? ` at ${z.core.toDotPath(issue.path)}` : '';
-  throw new SafeAuditError('untrusted', `${what} is malformed${place}: ${issue?.message.slice(0, 200)}`);
+  throw malformed(`${what} is malformed${place}: ${issue?.message.slice(0, 200)}`, remedy);
+}
+
+function malformed(problem: string, remedy: string | undefined, options?: ErrorOptions): SafeAuditError {
+  return new SafeAuditError('untrusted', remedy ? `${problem}. ${remedy}` : problem, options);
 }

@@ -16,6 +16,10 @@ export function compareKeys(a: string, b: string): number {
   return a.length - b.length;
 }
 
+export function byKey(a: { readonly key: string }, b: { readonly key: string }): number {
+  return compareKeys(a.key, b.key);
+}
+
 export function isAbove(key: string, bound: string | undefined): boolean {
   return bound === undefined || compareKeys(key, bound) > 0;
 }

@@ -180,11 +180,11 @@ export class Chain<Body extends object> {
   }
 
   private verify(bytes: Uint8Array, sequence: number): Head<Body> {
-    const { store, type, scope } = this.options;
+    const { store, type, scope, remedy = USUAL_REMEDY } = this.options;
     if (bytes.length > MAX_HEAD_BYTES)
       throw new SafeAuditError('usage', `The settings of this ${type} are too large to store.`);
     const what = `Head ${sequence} of the ${type} in ${store.location}`;
-    const { signer, signature, ...unsigned } = decodeJson(bytes, this.storedSchema, what);
+    const { signer, signature, ...unsigned } = decodeJson(bytes, this.storedSchema, what, remedy);
     if (!isSignedBy(signer, { type, scope, body: unsigned }, signature) || unsigned.sequence !== sequence)
       throw this.untrusted(`was edited: head ${sequence} is not as it was signed`);
     const { previous, skips, body } = unsigned;

@@ -1,3 +1,5 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { StoreError } from '../../layers/storage/store';
 import { World } from '../simulation/world';
 import { collect } from '../support/collect';
 import { BLOCK, contentOf, found, Harness } from '../support/harness';
@@ -162,6 +164,29 @@ describe('an object that cannot be read', () => {
       expect.stringMatching(/--overwrite/),
     ]);
   });
+});
+
+test('rot in a version that was proved is no edit, even with the tags lost', async () => {
+  const h = await sealed();
+  await h.write('a', SIZE);
+  await h.audit();
+  await loseTags(h);
+  h.data.flipBit('a');
+  await h.audit();
+  expect(await h.safe.restore('data', FROM)).toMatchObject({ restoredCount: 1, mendedCount: 3, failedCount: 0 });
+});
+
+test('what has taken the name of a missing object is pointed out, and the report is in key order', async () => {
+  const h = await sealed();
+  for (const key of KEYS) await h.data.delete(key);
+  await h.audit();
+  h.data.upload = async (key) => {
+    if (key === 'a') await nextTurn();
+    throw new StoreError('exists', 'EEXIST');
+  };
+  expect(reasons(await h.safe.restore('data', FROM))).toEqual(
+    KEYS.map((key) => expect.stringMatching(`^${key}: .*move it away`)),
+  );
 });
 
 test('an empty object needs no source', async () => {

@@ -51,3 +51,16 @@ test('damage to every other block under a long key is confirmed in messages that
   );
   expect(await h.audit({ full: true, prover })).toMatchObject({ verdict: 'damaged', provedBlocks: 1350 });
 });
+
+test.each([
+  ['a head', 'heads/999999999990.json', /Restore it from a backup/],
+  ['a stored sample', 'draws/old.json', /Delete it/],
+])('%s that is cut short is reported with a remedy', async (_, key, remedy) => {
+  const h = await Harness.sealed({ a: 1 });
+  await h.home.put(`datasets/data/ledger/${key}`, Buffer.from('{'));
+  const { message } = await h.audit().then(
+    ({ problems }) => problems[0],
+    (error) => error,
+  );
+  expect(message).toMatch(remedy);
+});

@@ -1,3 +1,4 @@
+import { Home } from '../../layers/app/home';
 import { collect } from '../support/collect';
 import { BLOCK, found, Harness, objectsOf, refuse } from '../support/harness';
 
@@ -184,4 +185,13 @@ describe('mending', () => {
 test('a seal reaches the tag store as it is configured, in a region of its own', async () => {
   const h = await Harness.sealed({ a: 1 }, { dataset: { region: 'eu-west-1', tagRegion: 'us-east-2' } });
   expect((await h.open()).heads.catalog.body.settings.tags).toEqual({ location: 's3://tags', region: 'us-east-2' });
+});
+
+test('sealing a dataset by its name does not go through the others', async () => {
+  const h = await Harness.sealed({ a: 1 });
+  const listing = jest.spyOn(Home.prototype, 'datasetNames');
+  await h.seal();
+  await h.safe.seal('s3://data', { name: 'data' });
+  expect(listing).not.toHaveBeenCalled();
+  listing.mockRestore();
 });

@@ -101,3 +101,15 @@ describe('daily audits with a sweep of four days', () => {
     expect(await nextDay(h)).toMatchObject({ verdict: 'intact', provedSince: '2030-01-03T00:00:00.000Z' });
   });
 });
+
+test('a sweep that its budget holds back for many periods keeps a small state, and claims no more than it did', async () => {
+  const tree = await withSizes(treeIn(), [['a', 200]]);
+  let sweep = completedSweep(isoTime(0));
+  for (let step = 1; step <= 500; step++) {
+    const affordable = [1, 0];
+    ({ sweep } = await planSweep(tree, 1, sweep, PERIOD, isoTime(step * PERIOD), async () => affordable.shift()));
+    expect(sweep.marks.length).toBeLessThanOrEqual(64);
+    expect(Date.parse(sweep.sweptSince)).toBeLessThanOrEqual(Math.max(0, step - 199) * PERIOD);
+  }
+  expect(Date.parse(sweep.sweptSince)).toBeGreaterThan(200 * PERIOD);
+});

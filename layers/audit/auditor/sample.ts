@@ -17,7 +17,7 @@ import { ifFound, type Store } from '../../storage/store';
 const REDRAW_ROUNDS = 8;
 const LOOKUPS_IN_FLIGHT = 8;
 
-export const drawSchema = z.strictObject({ key: keySchema, entryId: entryIdSchema, block: countSchema });
+const drawSchema = z.strictObject({ key: keySchema, entryId: entryIdSchema, block: countSchema });
 export type Draw = z.infer<typeof drawSchema>;
 export type Landing = Draw & { readonly entry: Entry };
 const drawFileSchema = z.strictObject({ format: formatSchema, draws: z.array(drawSchema) });
@@ -122,7 +122,8 @@ export class DrawFiles {
     const loadOne = async (name: string): Promise<Draw[]> => {
       // Another audit may have finished with the file meanwhile.
       const bytes = await ifFound(this.store.get(name, 16 * MAX_PAGE_BYTES));
-      return bytes ? decodeJson(bytes, drawFileSchema, `${name} in ${this.store.location}`).draws : [];
+      const what = `The stored sample ${name} in ${this.store.location}`;
+      return bytes ? decodeJson(bytes, drawFileSchema, what, 'Delete it, and audit with --full.').draws : [];
     };
     return (await pMap(names, loadOne, { concurrency: LOOKUPS_IN_FLIGHT })).flat();
   }

@@ -9,6 +9,8 @@ import type { Sweep, SweepPoint } from '../ledger';
 
 /** The age of the oldest proof is known to within this share of the period. */
 const MARKS_PER_PERIOD = 32;
+/** A budget can stretch a lap over any number of periods, and the marks must fit in a head. */
+const MAX_MARKS = 2 * MARKS_PER_PERIOD;
 
 export interface SweepPlan {
   readonly slices: Run[];
@@ -56,10 +58,16 @@ export async function planSweep(
       ? [...from.marks, { ...from.cursor, at }]
       : from.marks;
   const lapped = marks.filter((mark) => isLapAhead(cursor, mark));
+  const ahead = marks.slice(lapped.length);
   return {
     slices: union([[start, Math.min(end, total)]], [[0, end - total]]),
-    sweep: { cursor, marks: marks.slice(lapped.length), sweptSince: lapped.at(-1)?.at ?? from.sweptSince },
+    sweep: { cursor, marks: thinned(ahead), sweptSince: lapped.at(-1)?.at ?? from.sweptSince },
   };
+}
+
+/** With fewer marks, `sweptSince` moves later, and never too far. */
+function thinned(marks: SweepPoint[]): SweepPoint[] {
+  return marks.length > MAX_MARKS ? marks.filter((_, i) => i % 2 === 0) : marks;
 }
 
 /** The cursor is a key rather than a position, so that objects sealed or removed before it do not shift it. */
