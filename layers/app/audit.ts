@@ -20,7 +20,8 @@ import { httpProver } from '../cloud/http-prover';
 import { AUTO_TIERED_CLASSES } from '../cost/meters';
 import { signerFromSeed } from '../crypto/signing';
 import { cloudOf } from '../storage/location';
-import { auditBudgetOf, auditPricingOf, type BudgetOptions, criticalPrefixesOf } from './costs/budgets';
+import { auditBudgetOf, type BudgetOptions, criticalPrefixesOf } from './costs/budgets';
+import { auditPricingOf } from './costs/tariffs';
 import { listeningTo } from './costs/metering';
 import { placeOf } from './costs/places';
 import {

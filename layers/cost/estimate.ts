@@ -7,6 +7,7 @@ import { isOffline, type MeterName } from './meters';
 import { DATASET_INVENTORY, fixedUsage, type Inventory, type Setup, storedUsage, UsageModel } from './model';
 import { CHARGE_PLACES, type Cost, formatUsd, sumMoney } from './money';
 import type { PriceBook } from './prices';
+import { describeUnpriced } from './unpriced';
 import { classNameOf, LOCAL, Meter, type Place, quantityOf, type Usage } from './usage';
 import { fullWork, listingWork, sealingWork, stratifiedWork, totalOf } from './work';
 
@@ -260,8 +261,7 @@ function warningsFor(
   const offline = classes.filter((each) => each.offline);
   const fixedUsd = (monthly.fixed ?? 0) + (monthly.shared ?? 0);
   const notes = [
-    unpriced.length > 0 &&
-      `No price is known for: ${unpriced.join('; ')}. Add them under "prices:" in the configuration.`,
+    unpriced.length > 0 && `Some figures are unknown, as ${describeUnpriced(unpriced)}`,
     holdings.some(({ setup }) => setup.data.cloud === LOCAL) &&
       (prices.asIf
         ? `Priced as if the folder were in ${prices.asIf.cloud} ${prices.asIf.region}. Nobody bills for a folder.`
@@ -279,6 +279,8 @@ function warningsFor(
       `Sealing away from the data pays ${formatUsd(fees.egress.seal)} in egress. A sealer in the data's region pays none.`,
     fees.egress.fullAudit &&
       `With the prover away from the data, a full audit pays ${formatUsd(fees.egress.fullAudit)} in egress. A prover in the data's region pays none.`,
+    holdings.some(({ setup }) => setup.kms) &&
+      'Each read is priced with a request to KMS. With an S3 Bucket Key, most of those are not made.',
     usd.monthly !== null &&
       fixedUsd > usd.monthly / 2 &&
       `Most of the monthly cost is fixed: ${formatUsd(fixedUsd)} for the deployment's metrics, alarms and the like.`,

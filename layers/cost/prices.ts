@@ -4,6 +4,7 @@ import { GiB } from '../base/bytes';
 import { METER_NAMES, type MeterName, METERS, UNITS } from './meters';
 import { CHARGE_PLACES, type Cost, Money, sumMoney, ZERO } from './money';
 import { PRICE_DATE, PRICE_LIST, PRICE_SOURCE } from './price-list';
+import { UNKNOWN_REGION } from './unpriced';
 import { classNameOf, type Item, itemOf, keyOf, LOCAL, type Place, providerOf, type UsageLine } from './usage';
 
 const MAX_OWN_RATES = 1000;
@@ -94,7 +95,7 @@ export function cloudNameOf(cloud: string): string {
 }
 
 export function describeItem({ cloud, region, storageClass, meter }: Item): string {
-  const where = region ?? (listFor(cloud)?.region && 'unknown region');
+  const where = region ?? (listFor(cloud)?.region && UNKNOWN_REGION);
   return `${METERS[meter].label} (${[cloud, where, storageClass].filter(Boolean).join(', ')})`;
 }
 

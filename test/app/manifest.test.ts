@@ -63,6 +63,14 @@ test.each([
   expect(await read(shell)).toEqual(digestsOf(names));
 });
 
+test('a long list is read whole, wherever its pieces end, and a fault in it is found by its line', async () => {
+  const names = Array.from({ length: 3000 }, (_, i) => `資料 ${'é'.repeat(i % 7)}${i}`);
+  const list = names.map((name) => `${sha256Hex(name)}  ${name}\r\n`).join('');
+  const shell = folderWith(names.slice(0, 1));
+  expect(await read(shell.write({ list }))).toEqual(digestsOf(names));
+  await expect(read(shell.write({ list: `${list}total: 3000` }))).rejects.toThrow('line 3001:');
+});
+
 test('a list made on Windows, where every name has a backslash, is understood', async () => {
   const names = ['sub/a', 'sub/b'];
   const list = names.map((name) => `${sha256Hex(name)} *.\\${name.replace('/', '\\')}\r\n`).join('');

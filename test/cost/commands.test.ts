@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
 import { Shell, usageError } from '../support/command';
+import { Harness } from '../support/harness';
 
 const amount = expect.any(Number);
 
@@ -23,6 +24,24 @@ describe('estimate', () => {
     expect(code).toBe(0);
     expect(stdout).toMatch(/^2 objects \(8 B\).*not the cheapest choice.*Priced as if/s);
     expect(existsSync(shell.path('.safeaudit'))).toBe(false);
+  });
+
+  test('says what a month holds, in parts that add up', async () => {
+    const { stdout } = await new Shell().run('estimate', '--size', '7TiB', '--sweep', '30d');
+    const rows = [...stdout.matchAll(/^(A month| {2}\S.*?) +\$(\d+)\.(\d\d)\b/gm)];
+    const [month, ...parts] = rows.map(([, , dollars, cents]) => Number(dollars + cents));
+    expect(parts.reduce((a, b) => a + b)).toBe(month);
+    expect(stdout).toMatch(/30 sampled audits.*every block in 30 days/s);
+  });
+
+  test('counts requests to KMS where the dataset names a key', async () => {
+    const sealUsd = async (dataset) => {
+      const h = new Harness({ dataset: { region: 'us-east-1', ...dataset } });
+      await h.write('a', 10);
+      return (await h.safe.estimate('data')).usd.seal;
+    };
+    const kmsKeys = ['arn:aws:kms:us-east-1:111111111111:key/11111111-1111-1111-1111-111111111111'];
+    expect((await sealUsd({ kmsKeys })) - (await sealUsd({}))).toBeCloseTo(0.000003, 9);
   });
 
   test('gives no figure for a region of unknown price, and refuses to guess a dataset', async () => {
@@ -57,8 +76,9 @@ describe('report', () => {
     expect(html.text).toMatch(/^<!doctype html>/i);
   });
 
-  test('refuses a month that is none, and a home that is not there', async () => {
+  test('refuses a month that is none, a file that it cannot write, and a home that is not there', async () => {
     expect(await shell.json('report', '--month', '2027-13')).toMatchObject(usageError(/not a month/));
+    expect(await shell.json('report', '--out', 'r.xlsx')).toMatchObject(usageError(/Name a \.csv/));
     expect(await shell.json('report', '--home', 'typo')).toMatchObject(usageError(/has no identity/));
   });
 });

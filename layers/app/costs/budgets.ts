@@ -1,25 +1,25 @@
-/** How much a run may spend, and what its work costs. */
+/** How much a run may spend. */
 import type { AuditBudget } from '../../audit/auditor/begin';
-import { RESERVE_SHARE, type Tariff, Wallet, type Work } from '../../audit/budget';
+import { RESERVE_SHARE, Wallet } from '../../audit/budget';
 import type { Heads } from '../../audit/ledger';
 import { priceOfOrder, withinBudget } from '../../audit/seal/budgeting';
 import type { Orders, SealScope } from '../../audit/seal/orders';
 import type { Sealer } from '../../audit/seal/sealer';
 import { addSealTally, type Order, SealTally } from '../../audit/seal/shard';
-import { GiB } from '../../base/bytes';
 import { SafeAuditError } from '../../base/errors';
 import { isAtMost, prefixRange } from '../../base/keys';
 import type { Settings } from '../../catalog/catalog';
-import type { Setup } from '../../cost/model';
-import { type Cost, formatUsd, type Money } from '../../cost/money';
+import { formatUsd, type Money } from '../../cost/money';
 import { usdSchema } from '../../cost/prices';
 import { Quotes } from '../../cost/quotes';
+import { describeUnpriced } from '../../cost/unpriced';
 import { monthOf, type Spend, spendIn } from '../../cost/usage-log';
 import { configOf } from '../datasets';
 import type { DatasetConfig } from '../settings/config';
 import { parseInput } from '../settings/units';
 import { note, type Workspace } from '../workspace';
-import { actorsOf, pricesOf, setupOf, setupsOf } from './places';
+import { pricesOf } from './places';
+import { auditPricingOf, type Pricing, sealPricingOf } from './tariffs';
 
 /** A run that is estimated above this, with no budget set, needs a yes. */
 const ASK_ABOVE_USD = 1;
@@ -38,95 +38,9 @@ export interface BudgetOptions {
   readonly confirm?: (estimatedUsd: number) => Promise<boolean>;
 }
 
-export interface Pricing {
-  readonly tariff: Tariff;
-  /** Of a run that does nothing. */
-  readonly runUsd: number;
-  readonly unpriced: readonly string[];
-}
-
 export function criticalPrefixesOf(workspace: Workspace, name: string): readonly string[] {
   const { critical } = configOf(workspace, name) ?? {};
   return Array.isArray(critical) ? critical : [];
-}
-
-/** Undefined where nobody bills for the work, as in a folder. `isCapped` makes work of unknown price unaffordable. */
-function pricingOf(
-  workspace: Workspace,
-  setup: Setup,
-  kind: 'seal' | 'audit',
-  blockBytes: number,
-  isCapped: boolean,
-): Pricing | undefined {
-  const quotes = new Quotes(setup, pricesOf(workspace), blockBytes);
-  const quote = (work: Work): Cost => (kind === 'seal' ? quotes.sealing(work) : quotes.proving(work));
-  const nothing = { bytes: 0, items: 0, touchedBytes: 0 };
-  const [call, run, listing] = [quote(nothing), quotes.run(kind), quotes.rollCall(0)];
-  const unpriced = [...new Set([call, run, listing].flatMap((cost) => cost.unpriced))];
-  const callUsd = call.usd.toNumber();
-  const runUsd = run.usd.toNumber();
-
-  const rates = new Map<string | undefined, Record<keyof typeof nothing, number> | undefined>();
-  function ratesOf(storageClass: string | undefined): Record<keyof typeof nothing, number> | undefined {
-    if (!rates.has(storageClass)) {
-      const per = (work: Partial<Work>): number =>
-        quote({ ...nothing, ...work, storageClass })
-          .usd.minus(call.usd)
-          .div(GiB)
-          .toNumber();
-      const isUnknown = isCapped && quote({ ...nothing, storageClass }).unpriced.length > 0;
-      rates.set(
-        storageClass,
-        isUnknown
-          ? undefined
-          : { bytes: per({ bytes: GiB }), items: per({ items: GiB }), touchedBytes: per({ touchedBytes: GiB }) },
-      );
-    }
-    return rates.get(storageClass);
-  }
-  const tariff: Tariff = {
-    callUsd,
-    rollCallUsd: (objects) => quotes.rollCall(objects).usd.toNumber(),
-    priceOf({ bytes, items, touchedBytes, storageClass }) {
-      const rate = ratesOf(storageClass);
-      return rate
-        ? bytes * rate.bytes + items * rate.items + Math.max(0, touchedBytes - bytes) * rate.touchedBytes
-        : Infinity;
-    },
-  };
-  const isFree = runUsd + tariff.priceOf({ bytes: 1, items: 1, touchedBytes: 1 }) === 0 && unpriced.length === 0;
-  return isFree ? undefined : { tariff, runUsd, unpriced };
-}
-
-/** For each kind of work, the price at the dearest of a vault's stores. */
-function dearestOf(pricings: readonly Pricing[], storeCount: number): Pricing {
-  const most = (priceIn: (pricing: Pricing) => number): number => Math.max(...pricings.map(priceIn));
-  return {
-    runUsd: most(({ runUsd }) => runUsd),
-    unpriced: [...new Set(pricings.flatMap(({ unpriced }) => unpriced))],
-    tariff: {
-      callUsd: most(({ tariff }) => tariff.callUsd),
-      // Each store is listed on its own.
-      rollCallUsd: (objects) => storeCount * most(({ tariff }) => tariff.rollCallUsd(objects / storeCount)),
-      priceOf(work) {
-        // One cloud's storage class has no price in another.
-        const known = pricings.map(({ tariff }) => tariff.priceOf(work)).filter(Number.isFinite);
-        return known.length > 0 ? Math.max(...known) : Infinity;
-      },
-    },
-  };
-}
-
-/** As `pricingOf`. `proverAddressOf` takes the slot of a vault's store. */
-export async function auditPricingOf(
-  workspace: Workspace,
-  settings: Settings,
-  proverAddressOf: (slot: number) => string | undefined,
-  isCapped: boolean,
-): Promise<Pricing | undefined> {
-  const setups = await setupsOf(workspace, settings, (slot) => actorsOf(workspace, proverAddressOf(slot)));
-  const pricings = setups.flatMap((setup) => pricingOf(workspace, setup, 'audit', settings.blockBytes, isCapped) ?? []);
-  return settings.stores && pricings.length > 0 ? dearestOf(pricings, setups.length) : pricings[0];
 }
 
 /** A first seal counts against the other budgets only if it has none of its own. */
@@ -188,10 +102,7 @@ export async function allowanceOf(
 
 function requirePrices(name: string, { unpriced }: Pricing): void {
   if (unpriced.length === 0) return;
-  throw new SafeAuditError(
-    'usage',
-    `The budget of "${name}" cannot be kept, as no price is known for: ${unpriced.slice(0, 3).join('; ')}. Add them under "prices:" (see docs/costs.md).`,
-  );
+  throw new SafeAuditError('usage', `The budget of "${name}" cannot be kept, as ${describeUnpriced(unpriced)}`);
 }
 
 export async function approve(what: string, usd: number, { confirm }: BudgetOptions = {}): Promise<void> {
@@ -268,15 +179,6 @@ export async function sealAllowanceOf(
   if (!schedule || monthUsd === undefined) return runUsd;
   const shareLeft = msLeftInMonth(workspace.now()) / LONGEST_MONTH_MS;
   return Math.min(runUsd!, monthUsd - Number(budgetUsd!.monthly) * KEPT_FOR_AUDITS * shareLeft);
-}
-
-export async function sealPricingOf(
-  workspace: Workspace,
-  { settings }: Sealer,
-  isCapped: boolean,
-): Promise<Pricing | undefined> {
-  const setup = await setupOf(workspace, settings, actorsOf(workspace, undefined));
-  return pricingOf(workspace, setup, 'seal', settings.blockBytes, isCapped);
 }
 
 /** Undefined where nobody bills for the work. */

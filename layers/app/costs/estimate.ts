@@ -106,9 +106,9 @@ export async function estimate(
     isSealed: kind === undefined,
   };
   const holdings = await pMap(stores, async (store, slot) => {
-    const prover = name === undefined ? undefined : storeConfigOf(workspace, name, slot)?.prover;
+    const { prover, kmsKeys = [] } = (name === undefined ? undefined : storeConfigOf(workspace, name, slot)) ?? {};
     const setup = await (runs === 'deployed' ? deployedSetup : presentSetup)(workspace, store, prover);
-    return { ...store, setup: kind === 'vault' ? { ...setup, tags: store.data } : setup };
+    return { ...store, setup: { ...setup, kms: kmsKeys.length > 0, tags: kind === 'vault' ? store.data : setup.tags } };
   });
   // Beside stores that are billed for, a folder is what it is.
   const prices = pricesOf(

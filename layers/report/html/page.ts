@@ -32,6 +32,7 @@ function viewOf(report: Report): object {
     month: monthName(report.month),
     account: report.account,
     period: isUnderWay(report) ? `Day ${days.elapsed} of ${days.total}` : 'Whole month',
+    now: isUnderWay(report) ? 'So far' : 'This month',
     written: formatDate(Date.parse(report.generatedAt), { dateStyle: 'long' }),
     asIf: asIfNotice(report),
     isEmpty: report.jobs === 0,

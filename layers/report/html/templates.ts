@@ -31,7 +31,7 @@ const page = `<!doctype html>
     <%~ include('@charts', it) %>
   <% } %>
   <div class="pairs">
-    <% if (!it.isFree) for (const bars of it.breakdowns) { %><%~ include('@bars', { ...bars, total: it.total }) %><% } %>
+    <% if (!it.isFree) for (const bars of it.breakdowns) { %><%~ include('@bars', { ...bars, total: it.total, now: it.now }) %><% } %>
     <%~ include('@facts', { title: 'What was checked', rows: it.proved }) %>
   </div>
   <% if (it.savings.length) { %><%~ include('@savings', it) %><% } %>
@@ -104,7 +104,7 @@ const charts = `<div class="pairs">
 </div>`;
 
 const bars = `<section><table class="bars">
-<thead><tr><th><h2><%= it.title %></h2></th><th>This month</th><% if (it.lastMonth) { %><th>Last month</th><% } %></tr></thead>
+<thead><tr><th><h2><%= it.title %></h2></th><th><%= it.now %></th><% if (it.lastMonth) { %><th>Last month</th><% } %></tr></thead>
 <tbody>
 <% for (const row of it.rows) { %>
   <tr>

@@ -12,8 +12,9 @@ async function linesOf(estimate: EstimateResult): Promise<string[]> {
   const money = (amount: number | null): string => (amount === null ? 'unknown' : formatUsd(amount));
   const checksum =
     alternatives.providerChecksum === null ? '' : `; S3's checksum job ${money(alternatives.providerChecksum)}`;
+  const searches = runs === 'deployed' && usd.seal !== 0 ? ', looking for new objects too' : '';
   const parts = Object.entries({
-    [plural(Number(routine.audits.toPrecision(3)), 'sampled audit')]: monthly.audits,
+    [plural(Number(routine.audits.toPrecision(3)), 'sampled audit') + searches]: monthly.audits,
     [`a sweep of every block in ${plural(routine.sweepDays ?? 0, 'day')}`]: monthly.sweep,
     'storing tags': monthly.storage,
     'fixed, for this dataset': monthly.fixed,

@@ -2,13 +2,17 @@ import type { Command } from 'commander';
 import type { ReportOptions } from '../../../layers/app';
 import { writeUserFile } from '../../../layers/app/user-files';
 import { SafeAuditError } from '../../../layers/base/errors';
+import { describeUnpriced } from '../../../layers/cost/unpriced';
 import { examples, run, wholeNumber } from '../command';
 import { EXIT_DONE } from '../exit';
 
 type Options = ReportOptions & { format?: string; out?: string };
 
-function formatOf({ format, out = '' }: Options): string | undefined {
-  return format ?? (out ? (/\.(focus)\.csv$|\.(csv|json)$/i.exec(out)?.slice(1).join('') ?? 'html') : undefined);
+function formatOf({ format, out }: Options): string | undefined {
+  if (format !== undefined || !out) return format;
+  if (/\.(pdf|xlsx?)$/i.test(out))
+    throw new SafeAuditError('usage', `Cannot write ${out}. Name a .csv file for a spreadsheet, or print a .html one.`);
+  return /\.(focus)\.csv$|\.(csv|json)$/i.exec(out)?.slice(1).join('') ?? 'html';
 }
 
 export function reportCommand(program: Command): void {
@@ -34,13 +38,11 @@ export function reportCommand(program: Command): void {
     )
     .action((options: Options, command: Command) =>
       run(command, async ({ safe, out }) => {
+        const format = formatOf(options)?.toLowerCase() ?? (out.json ? 'json' : undefined);
         const report = await safe.report(options);
         const summary = report.summary.body.trimEnd().split('\n');
-        const format = formatOf(options)?.toLowerCase() ?? (out.json ? 'json' : undefined);
         if (report.unpriced.length > 0 && (format === 'csv' || format === 'focus')) {
-          out.notice(
-            `Warning: the amounts leave out usage with no known price: ${report.unpriced.slice(0, 3).join('; ')}. Add prices under "prices:".`,
-          );
+          out.notice(`Warning: the amounts are too low, as ${describeUnpriced(report.unpriced)}`);
         }
         if (format === undefined) {
           out.say(...summary);

@@ -22,9 +22,9 @@ import {
   noteFirstSeal,
   NothingLeft,
   sealAllowanceOf,
-  sealPricingOf,
   sealTermsOf,
 } from '../../costs/budgets';
+import { sealPricingOf } from '../../costs/tariffs';
 import { requireOrdinary } from '../../datasets';
 import { adoptKey } from '../../keys';
 import { type OwnerSession, ownerSession, sealReportOf } from '../../seal';
