@@ -150,6 +150,7 @@ async function take<T>(stream: AsyncIterable<T>, limit: number): Promise<T[]> {
 }
 
 export async function history(workspace: Workspace, name?: string, limit = 20): Promise<History> {
+  if (!(limit >= 1)) throw new SafeAuditError('usage', `Cannot list ${limit} audits. Give a limit of 1 or more.`);
   const { books, heads } = await openSealed(workspace, name);
   const dataset = books.home.name;
   const audits = heads.ledger ? await take(books.ledger.chain.history(heads.ledger), limit) : [];

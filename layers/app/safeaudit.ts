@@ -32,7 +32,7 @@ import type { AuditResult } from './receipts';
 import { restore, type RestoreOptions, type RestoreResult } from './restore';
 import { accept, type AcceptOptions, seal, type SealOptions, type SealReport } from './seal';
 import { serve, type ServeOptions } from './serve';
-import { borrowThreads } from './threads';
+import { ThreadLoan } from './threads';
 import { AuditableStore, type GetOptions, type PutOptions, type StoredObject } from './transfer/auditable-store';
 import { Vaults } from './vault';
 import { Volumes } from './volume';
@@ -46,19 +46,21 @@ import type { Workspace } from './workspace';
 export class SafeAudit {
   /** Use `SafeAudit.open`. */
   constructor(
-    private readonly workspace: Workspace,
-    private readonly release = (): Promise<void> => workspace.engine.close(),
+    private readonly opened: Workspace,
+    private readonly threads?: ThreadLoan,
   ) {}
 
   /** Creates nothing: the first seal makes the home and its key. */
   static async open(options: OpenOptions = {}): Promise<SafeAudit> {
-    const workspace = await openWorkspace(options);
-    const { engine, reader, release } = borrowThreads(options.threads);
-    return new SafeAudit({ ...workspace, engine, reader }, release);
+    return new SafeAudit(await openWorkspace(options), new ThreadLoan(options.threads));
+  }
+
+  private get workspace(): Workspace {
+    return { ...this.opened, ...this.threads?.take() };
   }
 
   get home(): string {
-    return this.workspace.home.location;
+    return this.opened.home.location;
   }
 
   get vaults(): Vaults {
@@ -231,7 +233,7 @@ export class SafeAudit {
   }
 
   /** Open instances share their threads, and the last to close stops them. Idle ones keep no process alive, so this is optional. */
-  close(): Promise<void> {
-    return this.release();
+  async close(): Promise<void> {
+    await this.threads?.giveBack();
   }
 }

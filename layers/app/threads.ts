@@ -5,20 +5,28 @@ import type { Workspace } from './workspace';
 
 type Threads = Pick<Workspace, 'engine' | 'reader'>;
 
-const inUse = new Map<number | undefined, Threads & { borrowers: number }>();
+/** By the number of threads asked for. */
+const lent = new Map<number | undefined, Threads & { readonly loans: Set<ThreadLoan> }>();
 
-/** `release` may be called more than once. */
-export function borrowThreads(threads: number | undefined): Threads & { release: () => Promise<void> } {
-  const engine = inUse.get(threads)?.engine ?? new Engine({ threads });
-  const shared = inUse.get(threads) ?? { engine, reader: new BlockReader(engine.concurrency), borrowers: 0 };
-  inUse.set(threads, shared);
-  shared.borrowers++;
+export class ThreadLoan {
+  constructor(private readonly count: number | undefined) {}
 
-  async function giveBack(): Promise<void> {
-    if (--shared.borrowers > 0) return;
-    inUse.delete(threads);
-    await engine.close();
+  /** Also after `giveBack`, so that a late audit does not find its threads gone and record that it proved nothing. */
+  take(): Threads {
+    if (!lent.has(this.count)) {
+      const engine = new Engine({ threads: this.count });
+      lent.set(this.count, { engine, reader: new BlockReader(engine.concurrency), loans: new Set() });
+    }
+    const { loans, ...threads } = lent.get(this.count)!;
+    loans.add(this);
+    return threads;
   }
-  let released: Promise<void> | undefined;
-  return { engine, reader: shared.reader, release: () => (released ??= giveBack()) };
+
+  /** The last one stops the threads. */
+  async giveBack(): Promise<void> {
+    const shared = lent.get(this.count);
+    if (!shared?.loans.delete(this) || shared.loans.size > 0) return;
+    lent.delete(this.count);
+    await shared.engine.close();
+  }
 }

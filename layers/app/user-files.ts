@@ -1,9 +1,12 @@
-/** Small local files that a user names. */
+/** Small local files that a user names, and content that a program hands over. */
 import { createReadStream, statSync } from 'node:fs';
 import { access, constants, mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
+import { isUint8Array } from 'node:util/types';
 import { codeOf, messageOf, SafeAuditError } from '../base/errors';
+import type { Stream } from '../base/streams';
 import { formatBytes } from '../base/text';
 
 export function unreadable(path: string, cause: unknown): SafeAuditError {
@@ -17,6 +20,20 @@ export async function readUserFile(path: string, maxBytes: number, what: string)
   });
   if (bytes.length <= maxBytes) return bytes;
   throw new SafeAuditError('usage', `${path} is over ${formatBytes(maxBytes)}, so it is no ${what}. Check the path.`);
+}
+
+/** Call it before anything is awaited. */
+export function bytesOf(content: Uint8Array | Stream<Uint8Array>): Stream<Uint8Array> {
+  if (isUint8Array(content)) return [content];
+  // A stream that fails before it is read would end the process. Reading it throws the same error.
+  if (content instanceof Readable) content.on('error', () => undefined);
+  return (async function* () {
+    for await (const chunk of content) {
+      if (!isUint8Array(chunk))
+        throw new SafeAuditError('usage', 'Give bytes: a Buffer, a Uint8Array, or a stream of those with no encoding.');
+      yield chunk;
+    }
+  })();
 }
 
 async function writing(path: string, write: () => Promise<void>): Promise<void> {
