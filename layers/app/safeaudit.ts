@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { Finding, Unproved } from '../audit/findings';
 import type { ProverServer } from '../cloud/prover-server';
 import { audit, type AuditOptions } from './audit';
@@ -32,11 +33,21 @@ import type { AuditResult } from './receipts';
 import { restore, type RestoreOptions, type RestoreResult } from './restore';
 import { accept, type AcceptOptions, seal, type SealOptions, type SealReport } from './seal';
 import { serve, type ServeOptions } from './serve';
+import { parseInput } from './settings/units';
 import { ThreadLoan } from './threads';
 import { AuditableStore, type GetOptions, type PutOptions, type StoredObject } from './transfer/auditable-store';
 import { Vaults } from './vault';
 import { Volumes } from './volume';
 import type { Workspace } from './workspace';
+
+/** A misspelt option would otherwise mean the default home. */
+const openOptionsSchema = z.strictObject({
+  home: z.string().optional(),
+  keys: z.string().optional(),
+  threads: z.number().optional(),
+  config: z.unknown().optional(),
+  remote: z.boolean().optional(),
+} satisfies Record<keyof OpenOptions, z.ZodType>);
 
 /**
  * One home, and everything that can be done with it. Expected failures are `SafeAuditError`s.
@@ -52,6 +63,7 @@ export class SafeAudit {
 
   /** Creates nothing: the first seal makes the home and its key. */
   static async open(options: OpenOptions = {}): Promise<SafeAudit> {
+    parseInput(openOptionsSchema, options, 'Cannot open SafeAudit');
     return new SafeAudit(await openWorkspace(options), new ThreadLoan(options.threads));
   }
 

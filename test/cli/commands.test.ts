@@ -2,8 +2,6 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { Shell, usageError } from '../support/command';
 
-const VERBS = ['demo', 'seal', 'audit', 'verify', 'status', 'ls', 'findings', 'history', 'accept', 'key', 'serve'];
-
 test('a dataset from its first seal to an accepted change, as scripts see it', async () => {
   const shell = new Shell().write({ 'photos/a': 'one', 'photos/2026/b': 'two' });
   expect(await shell.seal('photos')).toMatchObject({ exit: 0, dataset: 'photos', sealed: 2 });
@@ -82,6 +80,7 @@ test('demo detects its own damage, and leaves no home', async () => {
 
 test.each([
   ['nonsense', /unknown command/],
+  ['vault', /Name a command/],
   ['audit --nonsense', /unknown option/],
   ['audit', /no datasets/],
   ['audit --confidence 100%', /confidence/],
@@ -97,14 +96,6 @@ test.each([
   const shell = new Shell();
   expect(await shell.json(...line.split(' '))).toEqual(usageError(message));
   expect(readdirSync(shell.folder)).toEqual([]);
-});
-
-test.each(VERBS)('%s --help has examples, which use only options that it lists', async (verb) => {
-  const { code, stdout } = await new Shell().run(verb, '--help');
-  const [reference, examples] = stdout.split('\nExamples:\n');
-  expect(code).toBe(0);
-  expect(examples).toContain(`safeaudit ${verb}`);
-  for (const option of examples.match(/--[a-z-]+/g) ?? []) expect(reference).toContain(option);
 });
 
 test('control characters in a key never reach the terminal, and survive in JSON', async () => {

@@ -4,6 +4,7 @@ import type { RecoverDocumentOptions } from '../../../../layers/app';
 import { formatBytes, plural } from '../../../../layers/base/text';
 import { examples } from '../../command';
 import { asOption, dryRunOption } from '../../options';
+import { unlessZero } from '../../wording';
 import { LOCATION, report, runOnDocument } from './common';
 
 export function repackCommand(doc: Command): void {
@@ -22,6 +23,7 @@ export function repackCommand(doc: Command): void {
         );
         return report(out, done, [
           `Repacked as version ${done.version}, and deleted ${plural(done.deletedPacks, 'old pack')} (${formatBytes(done.deletedBytes)}).`,
+          ...unlessZero([done.archivedHeads, `Gathered ${plural(done.archivedHeads, 'old head')} into the archive.`]),
           `The location holds ${formatBytes(done.storedBytes)}, for ${formatBytes(done.sizeBytes)} of text.`,
         ]);
       }),
