@@ -36,6 +36,7 @@ import { serve, type ServeOptions } from './serve';
 import { parseInput } from './settings/units';
 import { ThreadLoan } from './threads';
 import { AuditableStore, type GetOptions, type PutOptions, type StoredObject } from './transfer/auditable-store';
+import { UploadQueue } from './transfer/uploader';
 import { Vaults } from './vault';
 import { Volumes } from './volume';
 import type { Workspace } from './workspace';
@@ -55,6 +56,10 @@ const openOptionsSchema = z.strictObject({
  * Where a method takes a dataset's name, its location serves too, and it may be left out if there is only one.
  */
 export class SafeAudit {
+  private readonly uploads = new Map<string, UploadQueue>();
+  /** Kept, because it queues its writers. */
+  private openVaults?: Vaults;
+
   /** Use `SafeAudit.open`. */
   constructor(
     private readonly opened: Workspace,
@@ -68,7 +73,7 @@ export class SafeAudit {
   }
 
   private get workspace(): Workspace {
-    return { ...this.opened, ...this.threads?.take() };
+    return this.threads ? { ...this.opened, ...this.threads.take() } : this.opened;
   }
 
   get home(): string {
@@ -76,7 +81,7 @@ export class SafeAudit {
   }
 
   get vaults(): Vaults {
-    return new Vaults(this.workspace);
+    return (this.openVaults ??= new Vaults(this.workspace));
   }
 
   get volumes(): Volumes {
@@ -133,9 +138,11 @@ export class SafeAudit {
     key?: string,
     options?: Omit<PutOptions, 'sizeBytes'>,
   ): Promise<Costed<StoredObject>> {
-    return costed(this.workspace, 'put', async (workspace) =>
-      new AuditableStore(workspace, await chooseDataset(workspace, name)).putFile(file, key, options),
-    );
+    return costed(this.workspace, 'put', async (workspace) => {
+      const dataset = await chooseDataset(workspace, name);
+      if (!this.uploads.has(dataset)) this.uploads.set(dataset, new UploadQueue());
+      return new AuditableStore(workspace, dataset, this.uploads.get(dataset)).putFile(file, key, options);
+    });
   }
 
   /** Downloads an object to a file, checking each block. Throws `damaged`, and leaves no file, if one differs. */
@@ -246,6 +253,7 @@ export class SafeAudit {
 
   /** Open instances share their threads, and the last to close stops them. Idle ones keep no process alive, so this is optional. */
   async close(): Promise<void> {
+    this.openVaults = undefined;
     await this.threads?.giveBack();
   }
 }

@@ -30,7 +30,10 @@ export function bytesOf(content: Uint8Array | Stream<Uint8Array>): Stream<Uint8A
   return (async function* () {
     for await (const chunk of content) {
       if (!isUint8Array(chunk))
-        throw new SafeAuditError('usage', 'Give bytes: a Buffer, a Uint8Array, or a stream of those with no encoding.');
+        throw new SafeAuditError(
+          'usage',
+          'The content must come as bytes. Give a Buffer, or a stream that has no encoding set.',
+        );
       yield chunk;
     }
   })();

@@ -6,7 +6,7 @@ import { ThreadLoan } from '../../layers/app/threads';
 import { bytesOf } from '../../layers/app/user-files';
 import { collect } from '../support/collect';
 import { Shell } from '../support/command';
-import { Harness } from '../support/harness';
+import { Harness, objectsOf } from '../support/harness';
 
 test('open instances share their threads, until the last gives them back', async () => {
   const [first, second] = [new ThreadLoan(0), new ThreadLoan(0)];
@@ -37,6 +37,20 @@ test('a call by name makes no more requests in a home with many datasets', async
   const withOne = await requests();
   for (let i = 0; i < 20; i++) await h.home.put(`datasets/other${i}/file`, Buffer.from('x'));
   expect(await requests()).toBe(withOne);
+});
+
+test('puts at once share their commits, and so do not race', async () => {
+  const h = await Harness.sealed({ a: 1 });
+  const file = new Shell().write({ file: 'one' }).path('file');
+  const put = h.home.put.bind(h.home);
+  const headsTried: string[] = [];
+  h.home.put = async (key, ...rest) => {
+    if (key.includes('/heads/')) await sleep(50, headsTried.push(key));
+    return put(key, ...rest);
+  };
+  await Promise.all(Object.keys(objectsOf(20)).map((key) => h.safe.put('data', file, key)));
+  expect(headsTried).toEqual([...new Set(headsTried)]);
+  expect(await h.audit({ full: true })).toMatchObject({ verdict: 'intact', objects: 21 });
 });
 
 test("a stream that fails before it is read fails its reader, and not the caller's process", async () => {

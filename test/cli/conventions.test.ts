@@ -108,7 +108,7 @@ const SESSION: [line: string, text?: RegExp][] = [
 /** These need a process of their own or a deployment, and have tests that give them one. */
 const ELSEWHERE = ['demo', 'doc edit', 'key push', 'serve'];
 /** They are about the whole home, or print a list. */
-const UNNAMED = /^(key|status|estimate|report|doctor|findings|doc (cat|log|recover))|\bls\b/;
+const UNNAMED = /^(key|status|estimate|report|doctor|findings|doc log)|\bls\b/;
 
 function inFreshHome() {
   const folder = temporaryFolder();
@@ -143,7 +143,8 @@ test('in JSON, a result names its subject, and times and sizes have one form', a
       if (/(Bytes|Count|Blocks)$/.test(field)) expect([field, Number.isInteger(value)]).toEqual([field, true]);
       return value;
     });
-    if (!UNNAMED.test(line)) expect(result).toHaveProperty(line.startsWith('group') ? 'group' : 'dataset');
+    if (!UNNAMED.test(line))
+      expect(result).toHaveProperty({ group: 'group', doc: 'location' }[line.split(' ')[0]] ?? 'dataset');
   }
 });
 

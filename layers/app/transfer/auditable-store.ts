@@ -9,10 +9,10 @@ import { MAX_KEY_CHARS, MAX_REASON_CHARS } from '../../base/limits';
 import type { Stream } from '../../base/streams';
 import { isFolder, prefixWithin, resolveLocation } from '../../storage/location';
 import { openStore } from '../../storage/open';
-import { unreadable } from '../user-files';
+import { bytesOf, unreadable } from '../user-files';
 import type { Workspace } from '../workspace';
 import { Downloader, type GetOptions } from './downloader';
-import { type PutOptions, Uploader } from './uploader';
+import { type PutOptions, Uploader, type UploadQueue } from './uploader';
 
 export type { GetOptions, PutOptions };
 
@@ -46,13 +46,15 @@ export class AuditableStore {
   constructor(
     private readonly workspace: Workspace,
     readonly dataset: string,
+    queue?: UploadQueue,
   ) {
-    this.uploader = new Uploader(workspace, dataset);
+    this.uploader = new Uploader(workspace, dataset, queue);
     this.downloader = new Downloader(workspace, dataset);
   }
 
   /** Seals the content before it leaves this machine. On return it is in the store and in the catalog. */
   async put(key: string, content: Uint8Array | Stream<Uint8Array>, options: PutOptions = {}): Promise<StoredObject> {
+    const source = bytesOf(content);
     const { replace, sizeBytes = isUint8Array(content) ? content.length : undefined } = options;
     if (sizeBytes === undefined || !Number.isSafeInteger(sizeBytes) || sizeBytes < 0)
       throw new SafeAuditError('usage', 'Give sizeBytes with a stream, as a whole number.');
@@ -62,7 +64,6 @@ export class AuditableStore {
     if (replace !== undefined && (replace.trim() === '' || replace.length > MAX_REASON_CHARS)) {
       throw new SafeAuditError('usage', `Say why the object is replaced, in up to ${MAX_REASON_CHARS} characters.`);
     }
-    const source = isUint8Array(content) ? [content] : content;
     const { object, checksum } = await this.uploader.upload(key, source, sizeBytes, options);
     return { key, sizeBytes, version: object.version, checksum };
   }

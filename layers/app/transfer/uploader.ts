@@ -29,6 +29,21 @@ interface Waiting {
   readonly order: Order;
   readonly uploaded: Uploaded;
   readonly reason: string | undefined;
+  readonly commit: (batch: readonly Waiting[]) => Promise<OwnerSession>;
+}
+
+/** What the uploads to one dataset share, also where each is a metered job with an uploader of its own. */
+export class UploadQueue {
+  readonly turns = new TurnsByKey();
+  private readonly waiting: Waiting[] = [];
+  /** The first in line commits for all, and its job pays. */
+  private readonly commitWaiting = sharedRuns(() => this.waiting[0]!.commit(this.waiting.splice(0)));
+
+  /** Uploads that finish during one commit share the next, so that many at once do not race for the head. */
+  commit(upload: Waiting): Promise<OwnerSession> {
+    this.waiting.push(upload);
+    return this.commitWaiting();
+  }
 }
 
 async function entryIn({ sealer, heads }: OwnerSession, key: string): Promise<Entry | undefined> {
@@ -37,20 +52,17 @@ async function entryIn({ sealer, heads }: OwnerSession, key: string): Promise<En
 
 export class Uploader {
   private prepared?: Promise<void>;
-  private readonly waiting: Waiting[] = [];
-  private readonly turns = new TurnsByKey();
   private readonly session = sharedRuns(() => ownerSession(this.workspace, this.dataset, {}));
-  /** Uploads that finish during one commit share the next, so that many at once do not race for the head. */
-  private readonly commitWaiting = sharedRuns(() => this.commit(this.waiting.splice(0)));
 
   constructor(
     private readonly workspace: Workspace,
     private readonly dataset: string,
+    private readonly queue = new UploadQueue(),
   ) {}
 
   upload(key: string, source: Stream<Uint8Array>, sizeBytes: number, options: PutOptions): Promise<Uploaded> {
     const upload = (content: Stream<Uint8Array>): Promise<Uploaded> => this.uploadNow(key, content, sizeBytes, options);
-    return this.turns.take(key, () =>
+    return this.queue.turns.take(key, () =>
       options.replace === undefined ? upload(source) : this.withNotice(key, source, upload),
     );
   }
@@ -106,8 +118,8 @@ export class Uploader {
     do {
       requireYoung(startedMs, sealer.now());
       const order: Order = { action: 'put', key, object, checksum, replaces: entry?.id, accepts: entry && 'replaced' };
-      this.waiting.push({ order, uploaded, reason: replace });
-      entry = await entryIn(await this.commitWaiting(), key);
+      const waiting: Waiting = { order, uploaded, reason: replace, commit: (batch) => this.commit(batch) };
+      entry = await entryIn(await this.queue.commit(waiting), key);
       if (entry?.version === object.version && entry.checksum === checksum) return uploaded;
     } while (replace !== undefined && (await ifFound(data.stat(key)))?.version === object.version);
     throw new SafeAuditError(
