@@ -4,8 +4,8 @@ import { request as requestHttps } from 'node:https';
 import { z } from 'zod';
 import { type Prover, proverOver, type Send } from '../audit/prover/prover';
 import { decodeJson } from '../base/codec';
-import { messageOf, SafeAuditError } from '../base/errors';
-import { compressJson, messageIn, pathOf, readBody } from './http';
+import { codeOf, messageOf, SafeAuditError } from '../base/errors';
+import { bearer, compressJson, messageIn, pathOf, readBody } from './http';
 import { whileThrottled } from './throttling';
 
 /** A NAT gateway drops a connection that is silent for 350 seconds, as one is during a large proof. */
@@ -31,8 +31,17 @@ function baseUrlOf(text: string): URL {
 
 /** Cloud Run may cut the signature off the token that it checks. Given both headers, it checks only its own. */
 export function tokenHeaders({ hostname }: URL, token: string): Record<string, string> {
-  const authorization = `Bearer ${token}`;
+  const authorization = bearer(token);
   return { authorization, ...(CLOUD_RUN_HOST.test(hostname) && { 'x-serverless-authorization': authorization }) };
+}
+
+function unreachable(where: string, cause: unknown): SafeAuditError {
+  const remedy = /CERT|UNABLE_TO_VERIFY/.test(codeOf(cause) ?? '')
+    ? "Check its certificate's name and dates. To trust one of your own, set NODE_EXTRA_CA_CERTS to that file."
+    : 'Check that it is running, its address, and whether it speaks http or https.';
+  return new SafeAuditError('unavailable', `${where} cannot be reached: ${messageOf(cause).trim()}. ${remedy}`, {
+    cause,
+  });
 }
 
 function reasonIn(body: Buffer, status: number | undefined): string {
@@ -62,12 +71,12 @@ export function httpCaller(baseUrl: string, dataset: string, token?: () => Promi
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       send(new URL(pathOf(dataset, method), base), { method: 'POST', headers, signal: options?.signal }, resolve)
         .on('socket', (socket) => socket.setKeepAlive(true, KEEP_ALIVE_MS))
-        .on('error', (cause) =>
-          reject(new SafeAuditError('unavailable', `${where} cannot be reached: ${messageOf(cause)}`, { cause })),
-        )
+        .on('error', (cause) => reject(unreachable(where, cause)))
         .end(body);
     });
-    const answer = await readBody(messageIn(response), "The prover's answer");
+    const answer = await readBody(messageIn(response), "The prover's answer").catch((cause: unknown) => {
+      throw cause instanceof SafeAuditError ? cause : unreachable(where, cause);
+    });
     if (response.statusCode === 200) return decodeJson(answer, z.unknown(), "The prover's answer");
     const Refusal = response.statusCode === 429 ? Throttled : SafeAuditError;
     throw new Refusal(

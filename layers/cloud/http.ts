@@ -28,6 +28,16 @@ export function isLoopback(host: string): boolean {
     : loopback.check(address, isIP(address) === 6 ? 'ipv6' : 'ipv4');
 }
 
+/** The value of the Authorization header. A token that came from a file may have kept its line ending. */
+export function bearer(token: string): string {
+  const value = `Bearer ${token.trim()}`;
+  if (/^[\t -~\x80-\xff]*$/.test(value)) return value;
+  throw new SafeAuditError(
+    'usage',
+    "The prover's token holds a character that HTTP cannot carry. Make one with: openssl rand -hex 32",
+  );
+}
+
 export function pathOf(dataset: string, method: string): string {
   return `v1/datasets/${dataset}/${method}`;
 }

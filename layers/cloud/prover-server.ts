@@ -12,7 +12,7 @@ import type { AddressInfo } from 'node:net';
 import type { Prover } from '../audit/prover/prover';
 import { fromHex, sha256Hex } from '../base/bytes';
 import { messageOf, SafeAuditError } from '../base/errors';
-import { isLoopback, messageIn } from './http';
+import { bearer, isLoopback, messageIn } from './http';
 import { type Mergers, proverEndpoint, Refusal } from './prover-endpoint';
 
 const DEFAULT_PORT = 7370;
@@ -39,9 +39,9 @@ export interface ProverServer {
   close(): Promise<void>;
 }
 
-function authorise(headers: IncomingHttpHeaders, token: string | undefined): void {
-  if (token) {
-    const [given, wanted] = [headers.authorization ?? '', `Bearer ${token}`].map((text) => fromHex(sha256Hex(text)));
+function authorise(headers: IncomingHttpHeaders, authorization: string | undefined): void {
+  if (authorization) {
+    const [given, wanted] = [headers.authorization ?? '', authorization].map((text) => fromHex(sha256Hex(text)));
     if (!timingSafeEqual(given!, wanted!))
       throw new Refusal(401, 'The token is missing or wrong. Set SAFEAUDIT_TOKEN.');
   } else if (headers.origin !== undefined || !isLoopback((headers.host ?? '').replace(/:\d+$/, ''))) {
@@ -63,7 +63,7 @@ export async function serveProvers(
   mergers: Mergers = new Map(),
 ): Promise<ProverServer> {
   const { host = '127.0.0.1', port = DEFAULT_PORT, token, tls } = options;
-  if (token ? token.length < MIN_TOKEN_CHARS : !isLoopback(host)) {
+  if (token ? token.trim().length < MIN_TOKEN_CHARS : !isLoopback(host)) {
     throw new SafeAuditError(
       'usage',
       `Serving on "${host}" ${token ? 'with a token needs one' : 'needs a token'} of at least ${MIN_TOKEN_CHARS} characters. ` +
@@ -71,7 +71,8 @@ export async function serveProvers(
     );
   }
 
-  const endpoint = proverEndpoint(provers, (headers) => authorise(headers, token), mergers);
+  const authorization = token && bearer(token);
+  const endpoint = proverEndpoint(provers, (headers) => authorise(headers, authorization), mergers);
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const abandoned = new AbortController();
     response.once('close', () => abandoned.abort());

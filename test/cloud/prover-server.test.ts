@@ -50,6 +50,7 @@ describe('the server', () => {
     ['', undefined],
     ['localhost.example', undefined],
     ['0.0.0.0', 'short'],
+    ['127.0.0.1', ' '.repeat(20)],
   ])('refuses the host %j with the token %j, before it listens', async (host, token) => {
     const listen = jest.spyOn(Server.prototype, 'listen').mockImplementation(() => {
       throw new Error('It tried to listen.');
@@ -68,6 +69,12 @@ describe('the server', () => {
         /401.*SAFEAUDIT_TOKEN/,
       );
     expect(await httpProver(url, 'data', async () => TOKEN).list({})).toEqual(PAGE);
+  });
+
+  test('takes a token that kept its line ending, at either end, and refuses one that no header can hold', async () => {
+    const url = await serve({ token: `${TOKEN}\r` });
+    expect(await httpProver(url, 'data', async () => `${TOKEN}\n`).list({})).toEqual(PAGE);
+    await expect(serve({ token: `${TOKEN}€` })).rejects.toThrow(/HTTP cannot carry/);
   });
 
   test.each([
@@ -121,7 +128,8 @@ describe('the client', () => {
       (response) => response.writeHead(200, GZIP).end(gzipSync(TOO_LARGE)),
     ],
     ['half an answer', /did not answer/, (response) => response.write('{')],
-    ['a dropped connection', /cannot be reached/, (response) => response.destroy()],
+    ['a dropped connection', /cannot be reached.*http or https/, (response) => response.destroy()],
+    ['an answer that is cut off', /cannot be reached/, (response) => response.write('{', () => response.destroy())],
   ])('is inconclusive on %s', async (_, message, respond) => {
     const server = createServer((asked, response) => asked.resume().on('end', () => respond(response))).listen(
       0,
