@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { loadConfig } from '../../layers/app/settings/config';
+import { loadConfig, parseConfig } from '../../layers/app/settings/config';
 import { temporaryFolder } from '../storage/helpers';
 
 const folder = temporaryFolder();
@@ -17,6 +17,8 @@ test.each([
   ['as written', CLEAN],
   ['with a byte order mark and CRLF', `\ufeff${CLEAN.replaceAll('\n', '\r\n')}`],
   ['with other spellings', CLEAN.replace('90d', '90 Days').replace('1%', '0.01').replace('reseal', 'Reseal')],
+  ['with a null field', `${CLEAN}    tagStore: null\n`],
+  ['with an anchor', CLEAN.replace('sweep: 90d', '<<: [&shared { sweep: 90d }, *shared]')],
   ['with blank lines and a blank field', `\n${CLEAN}\n    sealWithin:\n`],
 ])('a configuration is read %s, with paths relative to it', async (_, content) => {
   expect((await load(content)).datasets).toEqual({
@@ -46,8 +48,22 @@ test.each([
   [/datasets\.a\.endpoint: (?!.*hunter2).*credentials/, withField('endpoint: https://me:hunter2@s3.example')],
   [/datasets\.a\.location: expected a folder/, 'datasets:\n  a:\n    sweep: 1d\n'],
   [/a name has up to/, 'datasets:\n  ../a:\n    location: photos\n'],
-  [/unique.*line 4/, withField('location: other')],
+  [/line 4.*unique/, withField('location: other')],
   [/not valid YAML.*line 2/, 'datasets:\n\ta: b\n'],
+  [/line 4: .*needs quotes/, withField('exclude: [*.tmp]')],
+  [/line 4: .*needs quotes/, withField('exclude: !keep')],
+  [/line 4: .*needs quotes/, withField('expire: { prefix: *, after: 1d }')],
+  [/line 4: ~ could mean nothing/, withField('tagStore: ~')],
+  [/line 2: a second document/, 'datasets: {}\n---\nhome: there\n'],
+  [/datasets\.a\.include: write a list/, withField('include: "*.jpg, *.png"')],
+  [/expire\[0\]\.prefix: .*not a pattern/, withField('expire: { prefix: logs/*, after: 1d }')],
+  [/datasets\.a\.tagStore: variables are not filled in/, withField('tagStore: ${TAGS}')],
+  [/unknown field "tag_store" \(write tagStore\)/, withField('tag_store: tags')],
+  [/budgetUsd: expected fields, as in \{ perRun/, withField('budgetUsd: 10')],
+  [/unknown field "000"/, withField('budgetUsd: { monthly: 1,000 }')],
+  [/scheme: expected public or private/, withField('scheme: secret')],
+  [/datasets: .*no hyphen/, 'datasets:\n  - location: photos\n'],
+  [/datasets\.a\.location: expected a folder/, 'datasets:\n  a:\n'],
   [/UTF-8/, Buffer.from(`\ufeff${CLEAN}`, 'utf16le')],
   [/over 1 MiB/, Buffer.alloc(2 ** 20 + 1, '#')],
 ])('a mistake is named: %s', async (message, content) => {
@@ -56,4 +72,28 @@ test.each([
 
 test('an expiry rule whose prefix was left blank does not excuse the loss of every object', async () => {
   await expect(load(withField('expire:\n      - prefix:\n        after: 30d'))).rejects.toThrow(/expire\[0\]\.prefix/);
+});
+
+describe("a dataset is held against what its site's prover reads", () => {
+  const serves = {
+    a: { location: 'gs://data/a/', tagStore: 'gs://tags' },
+    v: { location: 'gs://data/v', tagStore: 'gs://data/v/tags' },
+  };
+  const sites = { g: { cloud: 'gcp', tagStore: 'gs://tags', serves } };
+  const parse = (datasets) => parseConfig({ sites, datasets }, 'safeaudit.yaml');
+  const vaultWith = (store) => ({ stores: ['s3://one', 's3://two', 's3://three', store] });
+
+  test.each([
+    { a: { location: 'gs://data/a', tagStore: 'gs://tags/' } },
+    { a: { location: 'gs://other', site: 'another' } },
+    { a: { location: 'gs://other', prover: 'https://prover.example' } },
+    { v: vaultWith('gs://data/v') },
+  ])('%j is accepted', (datasets) => expect(Object.keys(parse(datasets).datasets)).toEqual(Object.keys(datasets)));
+
+  test.each([{ location: 'gs://data' }, { location: 'gs://data/a', tagStore: 'gs://own' }, vaultWith('gs://data/a')])(
+    '%j is refused, as its first audit would be a false alarm',
+    (a) => {
+      expect(() => parse({ a })).toThrow(/datasets\.a: .*site "g" reads gs:\/\/data\/a and gs:\/\/tags\./);
+    },
+  );
 });

@@ -80,6 +80,7 @@ describe.each(['gcp', 'azure'] as const)('the %s module, having passed its own t
     const served = JSON.parse(SETTINGS[cloud](plans[cloud]).SAFEAUDIT_DATASETS);
     expect(served).toMatchObject({ all: { scheme: 'public' }, raw: { scheme: 'private' } });
     expect(served.raw.tagStore).toBe(`${served.raw.location}tags`);
+    expect(served).toMatchObject(JSON.parse(plans[cloud].output_changes.site.after).serves);
   });
 
   test('sets an environment in which the bundle starts, and refuses an anonymous caller', async () => {

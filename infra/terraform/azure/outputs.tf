@@ -5,6 +5,7 @@ output "site" {
     region   = var.region
     tagStore = local.tag_store
     prover   = "https://${azurerm_function_app_flex_consumption.prover.default_hostname}"
+    serves   = { for name, served in local.served : name => { location = served.location, tagStore = served.tagStore } }
     federation = {
       tenantId = local.tenant_id
       clientId = azurerm_user_assigned_identity.caller.client_id

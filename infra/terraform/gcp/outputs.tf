@@ -5,6 +5,7 @@ output "site" {
     region   = var.region
     tagStore = local.tag_store
     prover   = local.url
+    serves   = { for name, served in local.served : name => { location = served.location, tagStore = served.tagStore } }
     federation = {
       provider       = google_iam_workload_identity_pool_provider.aws.name
       serviceAccount = google_service_account.caller.email

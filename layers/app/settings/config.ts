@@ -4,12 +4,13 @@ import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
 import { messageOf, SafeAuditError } from '../../base/errors';
 import { MAX_CONFIG_BYTES, MAX_VAULT_STORES, MIN_VAULT_STORES } from '../../base/limits';
+import { placesOfStore } from '../../catalog/stores';
 import { isFunctionArn } from '../../cloud/aws/arn';
 import { federationSchema } from '../../cloud/federation-settings';
 import { pricesSchema, usdSchema } from '../../cost/prices';
 import type { Place } from '../../cost/usage';
 import { labelsSchema } from '../../cost/usage-log';
-import { resolveLocation } from '../../storage/location';
+import { cloudOf, resolveLocation } from '../../storage/location';
 import { readUserFile } from '../user-files';
 import { scheduleSchema } from './schedule';
 import {
@@ -27,19 +28,45 @@ const DEFAULT_FILE = 'safeaudit.yaml';
 const MAX_RECIPIENTS = 50;
 /** Each has a function, a role and a policy of its own. */
 const MAX_GROUPS = 20;
+const SHELL_VARIABLE = /^\$[A-Za-z_]|\$\{\w+\}/;
 
-/** An object that names its known fields when it meets another. */
+/** In place of zod's messages, which speak of types. */
+const EXPECTED_TYPES: Record<string, string> = {
+  array: 'expected a list',
+  int: 'expected a whole number',
+  number: 'expected a number',
+  record: 'expected entries of the form NAME: VALUE, with no hyphen in front',
+  string: 'expected one piece of text',
+};
+
+function typeMistake(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code !== 'invalid_type') return undefined;
+  return issue.input === undefined ? 'it is missing or blank' : EXPECTED_TYPES[issue.expected];
+}
+
+function unknownField(field: string, known: readonly string[]): string {
+  const meant = known.find((name) => name.toLowerCase() === field.toLowerCase().replace(/[\s_-]/g, ''));
+  return `unknown field "${field}" (${meant ? `write ${meant}` : `known: ${known.join(', ')}`})`;
+}
+
+/** An object that names its known fields when it meets anything else. */
 function fields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  const known = Object.keys(shape);
   return z.strictObject(shape, {
     error: (issue) =>
       issue.code === 'unrecognized_keys'
-        ? `unknown field "${issue.keys[0]}" (known: ${Object.keys(shape).join(', ')})`
-        : undefined,
+        ? unknownField(issue.keys[0]!, known)
+        : `expected fields, as in { ${known.slice(0, 3).join(': …, ')}: … }`,
   });
 }
 
+/** One item may stand for the list. */
 function listOf<T, In>(item: z.ZodType<T, In>): z.ZodType<T[]> {
-  return z.preprocess((value) => (Array.isArray(value) ? (value as unknown[]) : [value]), z.array(item).max(1000));
+  return z.preprocess((value, context) => {
+    if (typeof value === 'string' && value.includes(', '))
+      context.addIssue({ code: 'custom', message: 'write a list in brackets, as in ["a", "b"]' });
+    return Array.isArray(value) ? (value as unknown[]) : [value];
+  }, z.array(item).max(1000));
 }
 
 export const patternsSchema = listOf(
@@ -78,7 +105,8 @@ const proverSchema = z
 const expiringPrefixSchema = z
   .string('expected a prefix such as logs/, or "*" for every key')
   .min(1)
-  .transform((prefix) => (prefix === '*' ? '' : prefix));
+  .transform((prefix) => (prefix === '*' ? '' : prefix))
+  .refine((prefix) => !prefix.endsWith('*'), 'a prefix is not a pattern. Leave out the *');
 
 const emailSchema = z.email('expected an email address');
 
@@ -216,6 +244,8 @@ const siteSchema = fields({
   tagStoreExists: flagSchema.optional(),
   tagKey: kmsKeySchema.optional(),
   ...proverFields,
+  /** Where the prover that a Terraform module made looks for each dataset. */
+  serves: z.record(nameSchema, fields({ location: z.string(), tagStore: z.string() })).optional(),
 }).refine(({ cloud, region }) => cloud !== 'aws' || awsRegionSchema.optional().safeParse(region).success, {
   path: ['region'],
   error: 'expected an AWS region, such as us-east-1',
@@ -271,20 +301,46 @@ export function configMistake({ source }: Pick<Config, 'source'>, field: string,
   return new SafeAuditError('usage', `${source}: ${field}: ${problem}`);
 }
 
+/** A prover that looked in another place would report the loss of every object, or of its tags. */
+function requireAsServed(config: Config, name: string, dataset: DatasetConfig): void {
+  for (const [siteName, site] of Object.entries(config.sites ?? {})) {
+    const served = site.serves && Object.hasOwn(site.serves, name) && site.serves[name];
+    const store = (dataset.stores ?? [dataset]).find(
+      (each) => !each.prover && cloudOf(each.location) === site.cloud && (each.site ?? siteName) === siteName,
+    );
+    if (!served || !store) continue;
+    const tagStore = dataset.stores ? placesOfStore(store).tags.location : (dataset.tagStore ?? site.tagStore);
+    if (served.location === store.location && served.tagStore === tagStore) continue;
+    throw configMistake(
+      config,
+      `datasets.${name}`,
+      `it is in ${store.location} with tags in ${tagStore}, but the prover of the site "${siteName}" reads ${served.location} and ${served.tagStore}. ` +
+        'Correct it here, or correct "datasets" and "vault_datasets" of the Terraform module and paste its "site" again',
+    );
+  }
+}
+
 /** Locations in it are relative to `baseDirectory`. */
 export function parseConfig(value: unknown, source: string, baseDirectory = '.'): Config {
-  const config = parseInput(configSchema, value ?? {}, source);
-  const locate = <Field extends string>(holder: { [F in Field]?: string }, path: string, ...names: Field[]): void => {
-    for (const name of names) {
-      try {
-        if (holder[name] !== undefined) holder[name] = resolveLocation(holder[name], baseDirectory);
-      } catch (error) {
-        throw configMistake({ source }, path + name, messageOf(error));
-      }
+  const config = parseInput(configSchema, value ?? {}, source, typeMistake);
+  const resolved = (location: string, field: string): string => {
+    if (SHELL_VARIABLE.test(location))
+      throw configMistake({ source }, field, 'variables are not filled in. Write the location out');
+    try {
+      return resolveLocation(location, baseDirectory);
+    } catch (error) {
+      throw configMistake({ source }, field, messageOf(error));
     }
   };
+  const locate = <Field extends string>(holder: { [F in Field]?: string }, path: string, ...names: Field[]): void => {
+    for (const name of names) if (holder[name] !== undefined) holder[name] = resolved(holder[name], path + name);
+  };
   locate(config, '', 'home', 'keys');
-  for (const [name, site] of Object.entries(config.sites ?? {})) locate(site, `sites.${name}.`, 'tagStore');
+  for (const [name, site] of Object.entries(config.sites ?? {})) {
+    locate(site, `sites.${name}.`, 'tagStore');
+    for (const served of Object.values(site.serves ?? {}))
+      locate(served, `sites.${name}.serves.`, 'location', 'tagStore');
+  }
   for (const [name, dataset] of Object.entries(config.datasets)) {
     for (const [slot, store] of (dataset.stores ?? []).entries())
       locate(store, `datasets.${name}.stores.${slot}.`, 'location');
@@ -292,17 +348,15 @@ export function parseConfig(value: unknown, source: string, baseDirectory = '.')
   }
   for (const [name, group] of Object.entries(config.groups ?? {})) {
     locate(group, `groups.${name}.`, 'location');
-    group.documents &&= group.documents.map((documents) => {
-      const holder = { documents };
-      locate(holder, `groups.${name}.`, 'documents');
-      return holder.documents;
-    });
+    group.documents &&= group.documents.map((location) => resolved(location, `groups.${name}.documents`));
   }
   const { datasets: typed = {}, prices: typedPrices } = (value ?? {}) as {
     datasets?: Config['typed'];
     prices?: object;
   };
-  return { ...config, source, typed, typedPrices };
+  const whole = { ...config, source, typed, typedPrices };
+  for (const [name, dataset] of Object.entries(config.datasets)) requireAsServed(whole, name, dataset);
+  return whole;
 }
 
 /** Reads the file named, else `$SAFEAUDIT_CONFIG`, else `safeaudit.yaml` if the working directory has one. */
@@ -310,23 +364,6 @@ export async function loadConfig(named = process.env.SAFEAUDIT_CONFIG || undefin
   if (named === undefined && !existsSync(DEFAULT_FILE)) return parseConfig({}, DEFAULT_FILE, '.');
   const file = named ?? DEFAULT_FILE;
   const bytes = await readUserFile(file, MAX_CONFIG_BYTES, 'configuration');
-  const { parse } = await import('yaml');
-  let value: unknown;
-  try {
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
-    // Every value stays text, so that an account number keeps its zeros and a dataset can be called "2027".
-    // A field left blank counts as absent.
-    value = parse(text, (_key, item) => (item === '' ? undefined : item), {
-      schema: 'failsafe',
-      merge: true,
-      logLevel: 'error',
-    });
-  } catch (cause) {
-    throw new SafeAuditError(
-      'usage',
-      `${file} is not valid YAML in UTF-8: ${messageOf(cause).split('\n')[0]!.replace(/:$/, '.')}`,
-      { cause },
-    );
-  }
+  const value = (await import('./config-file')).decodeConfigFile(bytes, file);
   return { ...parseConfig(value, file, dirname(resolve(file))), wasFound: named === undefined };
 }

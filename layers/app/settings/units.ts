@@ -43,8 +43,8 @@ export const webUrlSchema = z
   .refine((url) => !new URL(url).username && !new URL(url).password, 'a URL here must hold no credentials');
 
 /** Reads what a user gave, or throws `usage` with every mistake and the field it is in. */
-export function parseInput<T>(schema: z.ZodType<T>, input: unknown, source: string): T {
-  const parsed = schema.safeParse(input);
+export function parseInput<T>(schema: z.ZodType<T>, input: unknown, source: string, error?: z.core.$ZodErrorMap): T {
+  const parsed = schema.safeParse(input, { error });
   if (parsed.success) return parsed.data;
   const mistakes = parsed.error.issues.slice(0, 10).map((issue) => {
     const message = issue.code === 'invalid_key' ? issue.issues[0]!.message : issue.message;
@@ -56,7 +56,10 @@ export function parseInput<T>(schema: z.ZodType<T>, input: unknown, source: stri
 export function choice<const Values extends readonly [string, ...string[]]>(
   ...values: Values
 ): z.ZodType<Values[number], string> {
-  return z.string().toLowerCase().pipe(z.enum(values));
+  return z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(values, `expected ${values.join(' or ')}`));
 }
 
 export const sweepSchema = z.union(
