@@ -98,6 +98,7 @@ run "site" {
     condition = alltrue([
       for auth in [azurerm_function_app_flex_consumption.prover.auth_settings_v2[0]] :
       auth.auth_enabled && auth.require_authentication && auth.unauthenticated_action == "Return401" &&
+      auth.excluded_paths == tolist(["/admin/host/status"]) &&
       auth.active_directory_v2[0].allowed_applications == tolist([azurerm_user_assigned_identity.caller.client_id])
     ]) && azuread_service_principal.prover.app_role_assignment_required
     error_message = "Only the caller gets a token, and only the caller is let in."

@@ -53,7 +53,7 @@ resource "azurerm_function_app_flex_consumption" "prover" {
   service_plan_id     = azurerm_service_plan.this.id
 
   runtime_name           = "node"
-  runtime_version        = "22"
+  runtime_version        = "24"
   instance_memory_in_mb  = local.memory_mb
   maximum_instance_count = var.max_instances
   # A call fills the one core, and is metered as if it had the instance to itself.
@@ -80,6 +80,8 @@ resource "azurerm_function_app_flex_consumption" "prover" {
     auth_enabled           = true
     require_authentication = true
     unauthenticated_action = "Return401"
+    # After an upload, az asks here with the host's master key and no token, and fails unless it is answered.
+    excluded_paths = ["/admin/host/status"]
 
     active_directory_v2 {
       client_id            = azuread_application.prover.client_id

@@ -40,7 +40,7 @@ variable "aws_issuer_url" {
 
   validation {
     condition     = can(regex("^https://[a-z0-9-]+\\.tokens\\.sts\\.global\\.api\\.aws$", var.aws_issuer_url))
-    error_message = "Expected https://ID.tokens.sts.global.api.aws, with no slash at the end."
+    error_message = "Expected the IssuerIdentifier from: aws iam get-outbound-web-identity-federation-info. It ends in .tokens.sts.global.api.aws, with no slash."
   }
 }
 
@@ -110,7 +110,7 @@ variable "sealers" {
 
   validation {
     condition     = alltrue([for id in var.sealers : can(regex("^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$", id))])
-    error_message = "Each must be the object id of a user, group or service principal."
+    error_message = "Each must be the object id of a user, group or service principal. Get yours with: az ad signed-in-user show --query id"
   }
 }
 

@@ -32,6 +32,12 @@ variable "aws_issuer_url" {
   type        = string
 }
 
+variable "sealers" {
+  description = "The object ids of those who seal the data on Azure."
+  type        = set(string)
+  default     = []
+}
+
 module "safeaudit" {
   source           = "../../azure"
   region           = "westus"
@@ -40,6 +46,7 @@ module "safeaudit" {
   identity_json    = file("identity.json")
   auditor_role_arn = var.auditor_role_arn
   aws_issuer_url   = var.aws_issuer_url
+  sealers          = var.sealers
 }
 
 output "site" {

@@ -17,6 +17,12 @@ variable "auditor_role_arn" {
   type        = string
 }
 
+variable "sealers" {
+  description = "Who seals the data on Google Cloud, such as [\"user:ada@acme.example\"]."
+  type        = set(string)
+  default     = []
+}
+
 module "safeaudit" {
   source           = "../../gcp"
   project_id       = var.project_id
@@ -24,6 +30,7 @@ module "safeaudit" {
   datasets         = { research = var.location }
   identity_json    = file("identity.json")
   auditor_role_arn = var.auditor_role_arn
+  sealers          = var.sealers
 }
 
 output "site" {

@@ -27,6 +27,18 @@ variable "aws_issuer_url" {
   type        = string
 }
 
+variable "gcp_sealers" {
+  description = "Who seals the data on Google Cloud, such as [\"user:ada@acme.example\"]."
+  type        = set(string)
+  default     = []
+}
+
+variable "azure_sealers" {
+  description = "The object ids of those who seal the data on Azure."
+  type        = set(string)
+  default     = []
+}
+
 locals {
   config_file      = "${path.module}/safeaudit.yaml"
   config           = yamldecode(file(local.config_file))
@@ -47,6 +59,7 @@ module "gcp" {
   private_datasets = setintersection(local.private_datasets, keys(local.datasets.gcp))
   identity_json    = file("identity.json")
   auditor_role_arn = local.auditor_role_arn
+  sealers          = var.gcp_sealers
 }
 
 module "azure" {
@@ -58,6 +71,7 @@ module "azure" {
   identity_json    = file("identity.json")
   auditor_role_arn = local.auditor_role_arn
   aws_issuer_url   = var.aws_issuer_url
+  sealers          = var.azure_sealers
 }
 
 # Left out until the output "sites" has been pasted into safeaudit.yaml.
@@ -69,6 +83,6 @@ module "aws" {
 }
 
 output "sites" {
-  description = "Paste it under \"sites:\" in safeaudit.yaml."
+  description = "Append it to safeaudit.yaml."
   value       = "  gcp: ${module.gcp.site}\n  azure: ${module.azure.site}\n"
 }
