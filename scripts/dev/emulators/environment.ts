@@ -6,7 +6,7 @@ export const EMULATED_REGION = 'us-east-1';
 
 /** Nothing listens here. */
 const DEAD_ENDPOINT = 'http://127.0.0.1:1';
-const CLOUD_VARIABLE = /^(AWS|AZURE|GOOGLE|GCLOUD|CLOUDSDK)_/;
+const CLOUD_VARIABLE = /^(ARM|AWS|AZURE|GOOGLE|GCLOUD|CLOUDSDK)_/;
 
 /** This process's environment, with the user's cloud settings replaced by dummies and AWS sent to `endpoint`. */
 export function isolatedEnvironment(endpoint?: string): NodeJS.ProcessEnv {
@@ -25,6 +25,10 @@ export function isolatedEnvironment(endpoint?: string): NodeJS.ProcessEnv {
     STORAGE_EMULATOR_HOST: DEAD_ENDPOINT,
     // Narrows Azure's chain to variables, which are unset, so that it asks no metadata server and no `az`.
     AZURE_TOKEN_CREDENTIALS: 'EnvironmentCredential',
+    // A Terraform provider that a test failed to mock stops here, and asks no metadata server, `gcloud` or `az`.
+    GOOGLE_CREDENTIALS: '{}',
+    GCE_METADATA_HOST: new URL(DEAD_ENDPOINT).host,
+    ARM_USE_CLI: 'false',
     CDK_DISABLE_CLI_TELEMETRY: 'true',
     CDK_DISABLE_VERSION_CHECK: 'true',
     CHECKPOINT_DISABLE: '1',
