@@ -5,8 +5,12 @@ import { durationSchema } from './units';
 
 const MINUTE_MS = 60_000;
 const NAMED: Record<string, string> = { hourly: '1h', daily: '1d', weekly: '7d', monthly: '30d' };
-/** Enough firings to meet the longest gap of any weekly or monthly pattern. */
-const FIRINGS_LOOKED_AT = 200;
+const DAY_MS = 24 * 60 * MINUTE_MS;
+/** Over a year of them, and so enough to meet the longest gap. */
+const DAYS_LOOKED_AT = 400;
+/** Fixed, so that a schedule's period is the same at every deployment. */
+const START_MS = Date.UTC(2024, 0, 1);
+const AS_EVENTBRIDGE = { utcOffset: 0, alternativeWeekdays: true, sloppyRanges: true };
 
 export interface Schedule {
   /** For an EventBridge rule. */
@@ -22,15 +26,31 @@ function rateOf(text: string): Schedule | undefined {
   return { expression: `rate(${minutes} minute${minutes === 1 ? '' : 's'})`, periodMs };
 }
 
+function firingsOf(pattern: string, count: number, stopAt?: Date): number[] {
+  const cron = new Cron(pattern, { ...AS_EVENTBRIDGE, stopAt });
+  return cron.nextRuns(count, new Date(START_MS - 1)).map((run) => run.getTime());
+}
+
+function gapsIn(times: readonly number[]): number[] {
+  return times.slice(1).map((time, i) => time - times[i]!);
+}
+
+/** Days and times are taken apart, as a schedule may fire thousands of times before its first day off. */
+function longestGapMs([minute, hour, day, month, weekday]: readonly string[]): number | undefined {
+  const hours = hour!.replace(/(\d+)-(\d+)(?=,|$)/g, (range, from, to) => (+from > +to ? `${from}-23,0-${to}` : range));
+  const times = firingsOf(`${minute} ${hours} * * *`, DAY_MS / MINUTE_MS, new Date(START_MS + DAY_MS - 1));
+  const days = firingsOf(`0 0 ${day} ${month} ${weekday}`.replace('?', '*'), DAYS_LOOKED_AT);
+  if (days.length < 2) return undefined;
+  return Math.max(...gapsIn(times), Math.max(...gapsIn(days)) - (times.at(-1)! - times[0]!));
+}
+
 /** EventBridge's six fields, of which exactly one of the two days is "?". */
 function cronOf(text: string): Schedule | undefined {
   const fields = /^cron\((.*)\)$/.exec(text)?.[1]?.toUpperCase().trim().split(/\s+/);
   if (fields?.length !== 6 || (fields[2] === '?') === (fields[4] === '?') || fields[5] !== '*') return undefined;
   try {
-    // The two number weekdays differently, which shifts the runs but not the gaps between them.
-    const runs = new Cron(fields.slice(0, 5).join(' ').replace('?', '*'), { utcOffset: 0 }).nextRuns(FIRINGS_LOOKED_AT);
-    const gaps = runs.slice(1).map((run, i) => run.getTime() - runs[i]!.getTime());
-    return gaps.length > 0 ? { expression: `cron(${fields.join(' ')})`, periodMs: Math.max(...gaps) } : undefined;
+    const periodMs = longestGapMs(fields);
+    return periodMs ? { expression: `cron(${fields.join(' ')})`, periodMs } : undefined;
   } catch {
     return undefined;
   }
