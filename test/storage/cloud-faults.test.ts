@@ -9,7 +9,7 @@ import { openStore } from '../../layers/storage/open';
 import { withRetries } from '../../layers/storage/retrying';
 import type { StoreRequest } from '../../layers/storage/store';
 import { AZURE_ACCOUNT, azureVariables } from '../../scripts/dev/emulators/clouds';
-import { freePort } from '../../scripts/dev/emulators/localstack';
+import { freePort } from '../../scripts/dev/emulators/loopback';
 import { bytesOf, expectFailure, keysOf, listed, olderTexts, readText, streamOf, temporaryFolder } from './helpers';
 import { type Answer, OBJECT_HEADERS, range, reply, startMockS3 } from './mock-s3';
 

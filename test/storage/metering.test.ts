@@ -3,7 +3,7 @@ import { MiB } from '../../layers/base/bytes';
 import { cloudOf } from '../../layers/storage/location';
 import { type StoreAddress, openStore } from '../../layers/storage/open';
 import type { StoreRequest } from '../../layers/storage/store';
-import { freePort } from '../../scripts/dev/emulators/localstack';
+import { freePort } from '../../scripts/dev/emulators/loopback';
 import { bytesOf, expectFailure, keysOf, listed, readText, streamOf, temporaryFolder } from './helpers';
 import { type Answer, OBJECT_HEADERS, page, range, refusal, reply, startMockS3 } from './mock-s3';
 

@@ -4,7 +4,7 @@ import { openStore } from '../../layers/storage/open';
 import { withRetries } from '../../layers/storage/retrying';
 import { s3Failure } from '../../layers/storage/s3-failures';
 import { S3Store } from '../../layers/storage/s3-store';
-import { freePort } from '../../scripts/dev/emulators/localstack';
+import { freePort } from '../../scripts/dev/emulators/loopback';
 import { bytesOf, expectFailure, keysOf, listed, olderTexts, readText, streamOf, textOf } from './helpers';
 import { type Answer, OBJECT_HEADERS, chunked, page, range, refusal, reply, startMockS3 } from './mock-s3';
 

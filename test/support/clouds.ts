@@ -2,7 +2,8 @@
 import { BlobServiceClient, type ContainerClient } from '@azure/storage-blob';
 import { type Bucket, Storage } from '@google-cloud/storage';
 import { randomHex } from '../../layers/base/bytes';
-import { AZURE_ACCOUNT, type Emulator, startAzurite, startFakeGcs } from '../../scripts/dev/emulators/clouds';
+import { AZURE_ACCOUNT, startAzurite, startFakeGcs } from '../../scripts/dev/emulators/clouds';
+import type { Emulator } from '../../scripts/dev/emulators/loopback';
 
 /** The first run compiles fake-gcs-server. */
 const INSTALL_TIMEOUT_MS = 15 * 60_000;

@@ -2,8 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { unzipSync } from 'fflate';
-import { launch } from '../../scripts/dev/emulators/clouds';
-import { freePort } from '../../scripts/dev/emulators/localstack';
+import { freePort, launch } from '../../scripts/dev/emulators/loopback';
 import { CHECKOUT, Shell } from './command';
 import { ENTRA_FEDERATION, GOOGLE_FEDERATION, type IdentityServices } from './identity-services';
 

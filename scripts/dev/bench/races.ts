@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { KiB, MiB } from '../../../layers/base/bytes';
 import { formatBytes } from '../../../layers/base/text';
 import type { Scheme } from '../../../layers/crypto/blocks';
-import type { Emulator } from '../emulators/clouds';
+import type { Emulator } from '../emulators/loopback';
 import { rcloneCheck, type Remote, Restic, SafeAuditCommand, type Timed } from './commands';
 import { type Files, randomFiles, sourceTree } from './files';
 import { through } from './proxy';

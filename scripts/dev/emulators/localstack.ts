@@ -3,12 +3,12 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, readFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { isolatedEnvironment } from './environment';
 import { installLocalStack } from './localstack-install';
+import { freePort, LOOPBACK } from './loopback';
 import { lambdaNode } from './tools';
 
 interface LocalStackOptions {
@@ -25,7 +25,6 @@ export interface LocalStack {
   stop(): Promise<void>;
 }
 
-const LOOPBACK = '127.0.0.1';
 const START_TIMEOUT_MS = 180_000;
 const POLL_INTERVAL_MS = 100;
 const MAX_LAUNCHES = 3;
@@ -51,15 +50,6 @@ export async function startLocalStack(options: LocalStackOptions = {}): Promise<
       throw new Error(`LocalStack did not start. Its log ends:\n${log.slice(-LOG_TAIL_CHARACTERS)}`);
     }
   }
-}
-
-/** A port on 127.0.0.1 that was free a moment ago. */
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, LOOPBACK);
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
 }
 
 async function launch(

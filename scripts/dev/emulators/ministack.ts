@@ -2,12 +2,9 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
-import { type Emulator, launch } from './clouds';
-import { freePort } from './localstack';
+import { type Emulator, freePort, launch, LOOPBACK } from './loopback';
 import { pythonProgram } from './python';
 import { lambdaNode } from './tools';
-
-const LOOPBACK = '127.0.0.1';
 
 export function installMinistack(): Promise<string> {
   return pythonProgram('ministack', 'ministack==1.5.33', 'cryptography', 'boto3');
