@@ -6,8 +6,8 @@ import { durationSchema } from './units';
 const MINUTE_MS = 60_000;
 const NAMED: Record<string, string> = { hourly: '1h', daily: '1d', weekly: '7d', monthly: '30d' };
 const DAY_MS = 24 * 60 * MINUTE_MS;
-/** Over a year of them, and so enough to meet the longest gap. */
-const DAYS_LOOKED_AT = 400;
+/** Enough days with a run to meet the longest gap: two months of them, or over a year where months differ. */
+const DAYS_LOOKED_AT = { everyMonth: 62, someMonths: 400 };
 /** Fixed, so that a schedule's period is the same at every deployment. */
 const START_MS = Date.UTC(2024, 0, 1);
 const AS_EVENTBRIDGE = { utcOffset: 0, alternativeWeekdays: true, sloppyRanges: true };
@@ -39,7 +39,8 @@ function gapsIn(times: readonly number[]): number[] {
 function longestGapMs([minute, hour, day, month, weekday]: readonly string[]): number | undefined {
   const hours = hour!.replace(/(\d+)-(\d+)(?=,|$)/g, (range, from, to) => (+from > +to ? `${from}-23,0-${to}` : range));
   const times = firingsOf(`${minute} ${hours} * * *`, DAY_MS / MINUTE_MS, new Date(START_MS + DAY_MS - 1));
-  const days = firingsOf(`0 0 ${day} ${month} ${weekday}`.replace('?', '*'), DAYS_LOOKED_AT);
+  const count = DAYS_LOOKED_AT[month === '*' ? 'everyMonth' : 'someMonths'];
+  const days = firingsOf(`0 0 ${day} ${month} ${weekday}`.replace('?', '*'), count);
   if (days.length < 2) return undefined;
   return Math.max(...gapsIn(times), Math.max(...gapsIn(days)) - (times.at(-1)! - times[0]!));
 }
