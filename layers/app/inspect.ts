@@ -38,6 +38,8 @@ export interface Overview {
   readonly datasets: readonly DatasetStatus[];
   /** A group's members are in its own store, which `groups.list` reads. */
   readonly groups: readonly { readonly name: string; readonly location: string }[];
+  /** Why the groups cannot be listed. */
+  readonly error?: string;
 }
 
 export interface SealedObject {
@@ -64,12 +66,22 @@ export async function status(workspace: Workspace, name?: string): Promise<Datas
 }
 
 export async function overview(workspace: Workspace, name?: string): Promise<Overview> {
-  const records = await (await import('./group/open')).allRecords(workspace);
-  const groups = records
-    .filter((record) => name === undefined || record.name === name)
-    .map((record) => ({ name: record.name, location: record.address.location }));
+  const { groups, error } = await groupsOf(workspace, name);
   const isGroupOnly = name !== undefined && groups.length > 0 && !(await isDataset(workspace, name));
-  return { home: workspace.home.location, datasets: isGroupOnly ? [] : await status(workspace, name), groups };
+  return { home: workspace.home.location, datasets: isGroupOnly ? [] : await status(workspace, name), groups, error };
+}
+
+/** A group's spoilt record must not hide the datasets' verdicts. */
+async function groupsOf(workspace: Workspace, name?: string): Promise<Pick<Overview, 'groups' | 'error'>> {
+  const { allRecords, findRecord } = await import('./group/open');
+  try {
+    const records =
+      name === undefined ? await allRecords(workspace) : [(await findRecord(workspace, name)) ?? []].flat();
+    return { groups: records.map((record) => ({ name: record.name, location: record.address.location })) };
+  } catch (error) {
+    if (!(error instanceof SafeAuditError)) throw error;
+    return { groups: [], error: messageOf(error) };
+  }
 }
 
 async function statusOf(workspace: Workspace, name: string): Promise<DatasetStatus> {

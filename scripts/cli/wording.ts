@@ -12,6 +12,7 @@ import type {
 } from '../../layers/app';
 import { healthLines } from '../../layers/audit/health-wording';
 import { formatBytes, formatCount, plural, printable } from '../../layers/base/text';
+import { describeUnpriced } from '../../layers/cost/unpriced';
 
 const SHOWN = 20;
 const SHOWN_RANGES = 3;
@@ -108,7 +109,7 @@ export function costLines(cost: JobCost | undefined): string[] {
   const amount = `$${cost.usd >= 0.1 ? cost.usd.toFixed(2) : cost.usd.toLocaleString('en-US', { maximumSignificantDigits: 2 })}`;
   return [
     ...(cost.unpriced.length > 0
-      ? [`Its cost is unknown, as there is no price for: ${cost.unpriced[0]}.`]
+      ? [`Its cost is unknown, as ${describeUnpriced(cost.unpriced)}`]
       : unlessZero([cost.usd, `Cost: about ${amount}.`])),
     ...(cost.notRecorded
       ? [`Its usage could not be recorded, so reports and budgets lack it: ${cost.notRecorded}`]

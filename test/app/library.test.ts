@@ -39,6 +39,13 @@ test('a call by name makes no more requests in a home with many datasets', async
   expect(await requests()).toBe(withOne);
 });
 
+test("a group's spoilt record hides no dataset", async () => {
+  const h = await Harness.sealed({ a: 1 });
+  await h.home.put('groups/team.json', Buffer.from('{'));
+  expect(await h.safe.overview()).toMatchObject({ datasets: [{ objects: 1 }], error: expect.stringContaining('team') });
+  expect((await h.safe.overview('data')).error).toBeUndefined();
+});
+
 test('puts at once share their commits, and so do not race', async () => {
   const h = await Harness.sealed({ a: 1 });
   const file = new Shell().write({ file: 'one' }).path('file');

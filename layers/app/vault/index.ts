@@ -1,7 +1,7 @@
-import { isUint8Array } from 'node:util/types';
 import type { Stream } from '../../base/streams';
 import { type Costed, costed } from '../costed';
 import { TurnsByKey } from '../transfer/turns';
+import { bytesOf } from '../user-files';
 import type { Workspace } from '../workspace';
 import type {
   VaultChanges,
@@ -55,7 +55,7 @@ export class Vaults {
     content: Uint8Array | Stream<Uint8Array>,
     options: VaultWriteOptions = {},
   ): Promise<Costed<VaultChanges>> {
-    const chunks = isUint8Array(content) ? [content] : content;
+    const chunks = bytesOf(content);
     return this.change('put', name, async (workspace) =>
       (await import('./write')).write(workspace, name, key, chunks, options),
     );

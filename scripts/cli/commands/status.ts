@@ -43,10 +43,10 @@ function problemLines({ name, error, openFindings, unprovedObjects }: DatasetSta
   return unlessZero([open.length, `"${name}" has ${open.join(' and ')}. See: safeaudit findings ${name}`]);
 }
 
-function linesOf({ home, datasets, groups }: Overview): string[] {
+function linesOf({ home, datasets, groups, error }: Overview): string[] {
   const rows = [...datasets.map(rowOf), ...groups.map(({ name, location }) => bareRow(name, 'group', '-', location))];
-  if (rows.length === 0) return [`${home} has no datasets. Start with: safeaudit seal LOCATION`];
-  return [...tableOf(HEAD, rows), ...datasets.flatMap(problemLines)];
+  if (rows.length === 0) return [error ?? `${home} has no datasets. Start with: safeaudit seal LOCATION`];
+  return [...tableOf(HEAD, rows), ...datasets.flatMap(problemLines), ...(error ? [error] : [])];
 }
 
 export function statusCommand(program: Command): void {
@@ -62,7 +62,7 @@ export function statusCommand(program: Command): void {
       run(command, async ({ safe, out }) => {
         const overview = await safe.overview(name);
         out.result(overview, linesOf(overview));
-        return overview.datasets.some(({ error }) => error) ? EXIT_INCOMPLETE : EXIT_DONE;
+        return [overview, ...overview.datasets].some(({ error }) => error) ? EXIT_INCOMPLETE : EXIT_DONE;
       }),
     );
 }

@@ -7,7 +7,7 @@ import { formatCount, plural } from '../../../../layers/base/text';
 import { type Context, examples, run } from '../../command';
 import { EXIT_DONE, EXIT_INCOMPLETE } from '../../exit';
 import { asOption } from '../../options';
-import { unlessZero } from '../../wording';
+import { tableOf, unlessZero } from '../../wording';
 import { figuresOf, skipOption } from './common';
 
 interface Options {
@@ -21,8 +21,8 @@ function managerOption(): Option {
   return new Option('--manager <arn>', 'ask this key-manager Lambda; no secret and no home are needed');
 }
 
-function statusLine(status: GroupStatus): string {
-  return `${status.name}  ${status.location}  ${'problem' in status ? status.problem : figuresOf(status)}`;
+function rowOf(status: GroupStatus): string[] {
+  return [status.name, status.location, 'problem' in status ? status.problem : figuresOf(status)];
 }
 
 /** A misspelt file's name would otherwise become a member. */
@@ -122,7 +122,7 @@ export function removeCommand(group: Command): void {
 async function printGroups({ safe, out }: Context): Promise<number> {
   const groups = await safe.groups.list();
   if (groups.length === 0) out.notice('No groups. Make one with: safeaudit group create NAME LOCATION');
-  out.result({ groups }, groups.map(statusLine));
+  out.result({ groups }, groups.length > 0 ? tableOf(['NAME', 'LOCATION', 'MEMBERS'], groups.map(rowOf)) : []);
   return groups.some((status) => 'problem' in status) ? EXIT_INCOMPLETE : EXIT_DONE;
 }
 
