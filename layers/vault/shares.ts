@@ -1,5 +1,4 @@
 /** Moves shares to the stores with their tags, and back with every block checked. */
-
 import { type ByteRange, readChecked, TagsDamaged } from '../audit/checked-read';
 import type { Sealer } from '../audit/seal/sealer';
 import type { TagLayout } from '../audit/tag-store';
@@ -124,7 +123,6 @@ export async function spreadShares(
   const stored = await stores.write('write', write, lingerMs).finally(() => givenUp.abort());
   return {
     ...spread,
-
     entries: entries.map((entry, slot) => asStored(entry, stored.get(slot))),
     missedSlots: stores.slots.filter((slot) => !stored.has(slot)),
   };

@@ -266,3 +266,22 @@ test('an audit that did not look at a store does not call it intact', async () =
   rig.bucket('home').once('get', /catalog\/pages/, () => Promise.reject(new Error('A crash.')));
   expect(verdictsOf(await rig.safe.audit('v'))).toEqual(['damaged', ...others]);
 });
+
+test('a home that has lost only its heads of the vault takes them back, but no older ones', async () => {
+  const rig = await Rig.holding({ a: 100 });
+  const stores = ['st1', 'st2', 'st3', 'st4'].map((name) => rig.bucket(name));
+  const older = await Promise.all(stores.map(copyOf));
+  await rig.write('b', 100);
+  const newer = await Promise.all(stores.map(copyOf));
+  for (const key of await rig.bucket('home').keys('datasets/v/vault/')) await rig.bucket('home').delete(key);
+  expect((await rig.audit()).problems).toMatchObject([
+    { message: expect.stringMatching(/Run: safeaudit vault recover/) },
+  ]);
+
+  for (const [i, store] of stores.entries()) await resetTo(store, older[i]);
+  await expect(rig.safe.vaults.recover('v', Rig.locations())).rejects.toMatchObject(failure('usage', /new home/));
+  for (const [i, store] of stores.entries()) await resetTo(store, newer[i]);
+  await rig.safe.vaults.recover('v', Rig.locations());
+  await rig.write('c', 100);
+  expect([await rig.keys(), (await rig.audit()).verdict]).toEqual([['a@1', 'b@1', 'c@1'], 'intact']);
+});

@@ -67,8 +67,8 @@ export async function headOf(books: Books, { state }: CatalogBody): Promise<Vaul
   const { name, store } = books.home;
   throw new SafeAuditError(
     'untrusted',
-    `The newest head of "${name}" in ${store.location} is missing or was edited. The stores have copies: ` +
-      `restore the key into a new home, and there run: safeaudit vault recover ${name} STORE...`,
+    `The newest head of "${name}" in ${store.location} is missing or was edited. The stores have copies. ` +
+      `Run: safeaudit vault recover ${name} STORE...`,
     { cause },
   );
 }

@@ -1,8 +1,9 @@
 /** Rebuilds a vault's part of a home from its stores. It reads the heads and the index, and none of the data. */
 import type { Books } from '../../audit/ledger';
-import { toHex } from '../../base/bytes';
+import { sha256Hex, toHex } from '../../base/bytes';
 import { isoTime } from '../../base/codec';
-import { SafeAuditError } from '../../base/errors';
+import { codeOf, SafeAuditError } from '../../base/errors';
+import { prefixRange } from '../../base/keys';
 import { MAX_HEAD_BYTES, MAX_VAULT_STORES } from '../../base/limits';
 import { groupBy } from '../../base/lists';
 import { type Address, type CatalogHead, emptyBody, type Entry, type Settings } from '../../catalog/catalog';
@@ -10,7 +11,7 @@ import { storePrefix } from '../../catalog/stores';
 import { numberedKey } from '../../chain/numbering';
 import { MemoryStore } from '../../storage/memory-store';
 import { isObject, type ObjectInfo } from '../../storage/store';
-import { entryOf, HEADS, type Spread, spreadOf, type VaultHead } from '../../vault/format';
+import { entryOf, HEADS, segmentIdOf, type Spread, spreadOf, type VaultHead } from '../../vault/format';
 import { chainIn, headIn, type Named, newestOf } from '../../vault/heads';
 import { ownerKeys } from '../../vault/keys';
 import { asStored, copiesOf, LINGER_MS, tagged, type Tagger } from '../../vault/shares';
@@ -148,10 +149,31 @@ async function inventoryOf(
   return { entries, ...totals };
 }
 
-async function requireBehind(books: Books, existing: CatalogHead | undefined, found: VaultHead): Promise<void> {
+/** Whether this is, byte for byte, the newest head that the catalog has on the stores. */
+async function isNewestCopy({ catalog }: Books, { body }: CatalogHead, headBytes: Uint8Array): Promise<boolean> {
+  for await (const { segments } of catalog.entriesOf(body).scan(prefixRange(storePrefix(0) + HEADS)))
+    return segments[0]!.id === segmentIdOf(sha256Hex(headBytes), 0);
+  return false;
+}
+
+async function requireBehind(
+  books: Books,
+  existing: CatalogHead | undefined,
+  found: VaultHead,
+  headBytes: Uint8Array,
+): Promise<void> {
   if (!existing) return;
   const { name, settings } = existing.body;
-  const head = settings.kind === 'vault' ? await headOf(books, existing.body) : undefined;
+  const unlessLost = async (cause: unknown): Promise<VaultHead> => {
+    if (codeOf(cause) !== 'untrusted') throw cause;
+    if (await isNewestCopy(books, existing, headBytes)) return found;
+    throw new SafeAuditError(
+      'usage',
+      `The stores do not hold the head of "${name}" that this home has lost. Recover what they have into a new home (--home).`,
+      { cause },
+    );
+  };
+  const head = settings.kind === 'vault' ? await headOf(books, existing.body).catch(unlessLost) : undefined;
   if (settings.kind !== 'vault' || (head && head.body.id !== found.body.id))
     throw new SafeAuditError(
       'usage',
@@ -184,13 +206,13 @@ export async function recover(
   const located = await locate(workspace, books.home, given, force);
   const { head, stores } = located;
   const existing = (await books.heads()).catalog;
-  await requireBehind(books, existing, head);
+  const headBytes = await bytesOf(stores, books.home, head);
+  await requireBehind(books, existing, head, headBytes);
 
   const { blockBytes, scheme, createdAt } = head.body;
   const addresses = [...stores.addresses];
   const settings: Settings = { kind: 'vault', stores: addresses, data: addresses[0]!, blockBytes, scheme, policy: {} };
   const tagger = taggerOf(workspace, books, settings, secret);
-  const headBytes = await bytesOf(stores, books.home, head);
   const { entries, ...totals } = await inventoryOf(books.home, tagger, secret, located, headBytes);
 
   // The stores are left as they are, so that a drill does not disturb the home that is in use.
