@@ -24,7 +24,7 @@ export interface Cleaned {
 }
 
 /** Newest first, down to the one that was current at that time. */
-async function* currentSince<Body extends object>(
+export async function* currentSince<Body extends object>(
   chain: Chain<Body>,
   latest: Head<Body> | undefined,
   sinceMs: number,

@@ -2,6 +2,7 @@
 import pLimit from 'p-limit';
 import { SafeAuditError } from '../base/errors';
 import { formatCount, plural } from '../base/text';
+import { BrokenGroupError } from '../group/access';
 import { StoreError } from '../storage/store';
 import { changeOver, legsBetween } from './catch-up';
 import { type Change, changeOf, compose, growthOf, type Splice, splicesOf, splitAfter, transform } from './change';
@@ -75,7 +76,8 @@ export class Editor {
     };
     return this.inTurn(() =>
       read().catch((error: unknown) => {
-        if (!(error instanceof MissingPackError)) throw error;
+        // A repack or a prune may have taken what an old version, or an old state of the group, names.
+        if (!(error instanceof MissingPackError || error instanceof BrokenGroupError)) throw error;
         return this.history.withLatest((view) => this.moveTo(view).then(read));
       }),
     );

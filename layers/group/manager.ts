@@ -1,5 +1,6 @@
 /** Changes a group. It needs that group's master secret and its store, and nothing else of the owner's. */
 import pMap from 'p-map';
+import { requireYoung } from '../audit/job';
 import { randomHex, toHex } from '../base/bytes';
 import { isoTime } from '../base/codec';
 import { compareKeys, isAbove } from '../base/keys';
@@ -246,10 +247,13 @@ export class Manager {
     base: GroupHead | undefined,
     change: (latest?: GroupHead) => Promise<Omit<GroupBody, 'committedAt'>>,
   ): Promise<GroupHead> {
-    const head = await this.state.chain.commit(this.signer, base, async (latest) => ({
-      ...(await change(latest)),
-      committedAt: isoTime(this.options.now()),
-    }));
+    const { now } = this.options;
+    const head = await this.state.chain.commit(this.signer, base, async (latest) => {
+      const startedMs = now();
+      const body = await change(latest);
+      requireYoung(startedMs, now());
+      return { ...body, committedAt: isoTime(now()) };
+    });
     await this.state.seen.remember(this.state.id, head);
     return head;
   }

@@ -1,4 +1,5 @@
 /** A group as it is stored: a chain of heads signed by the manager, and the pages and lists that they name by hash. */
+import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { KiB } from '../base/bytes';
 import { countSchema, FORMAT, formatSchema, hashSchema, hexSchema, timeSchema } from '../base/codec';
@@ -15,6 +16,7 @@ import { locate, type Membership } from './members';
 import { KEY_CHECK_BYTES } from './secrets';
 import type { SeenHeads } from './seen';
 
+export const PAGES_PREFIX = 'group/pages/';
 export const ID_BYTES = 16;
 export const SALT_BYTES = 16;
 export const DEFAULT_PARTITION_SIZE = 1000;
@@ -22,6 +24,7 @@ export const partitionSizeSchema = z.int().min(4).max(4000);
 /** Small, as adding a member rewrites one path of partitions, and each removal one path of epochs. */
 const PARTITION_PAGE_BYTES = 24 * KiB;
 const EPOCH_PAGE_BYTES = 4 * KiB;
+const SALT_CHARS = 32;
 
 export const idSchema = hexSchema(ID_BYTES);
 
@@ -94,7 +97,7 @@ export class GroupState {
     readonly seen: SeenHeads,
   ) {
     this.chain = new Chain({ store: headsIn(store), type: 'group', scope: id, bodySchema, trustedKeys: [managerKey] });
-    this.blobs = withPrefix(store, 'group/pages/');
+    this.blobs = withPrefix(store, PAGES_PREFIX);
     // A tree finds its n-th block, so a partition counts as one block, and its members as bytes.
     const partitions = {
       schema: partitionSchema,
@@ -164,7 +167,9 @@ export class GroupState {
     return Object.keys(heads).length > 0 ? this.put({ heads }) : null;
   }
 
+  /** Random white space is the salt, so that a list which a prune has chosen cannot come back into use. */
   private put(content: object): Promise<string> {
-    return putBlob(this.blobs, JSON.stringify({ format: FORMAT, ...content }));
+    const salt = Array.from(randomBytes(SALT_CHARS), (byte) => ' \t\n\r'[byte % 4]).join('');
+    return putBlob(this.blobs, JSON.stringify({ format: FORMAT, ...content }) + salt);
   }
 }

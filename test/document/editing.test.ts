@@ -29,6 +29,12 @@ test('concurrent edits all land, the committed insertion first, and the log name
   ]);
 });
 
+test('the owner may name a document by its dataset, and a member may not', async () => {
+  const team = await Team.with('text');
+  expect(await team.owner.documents.splice('data', { insert: '!' })).toMatchObject({ location: DOC, dataset: 'data' });
+  await expect(team.owner.documents.read('data', { as: team.keyOf('ann') })).rejects.toThrow(/no document in/);
+});
+
 test('bad positions and half characters are refused, and change nothing', async () => {
   const editor = await (await Team.with('a😀')).member('ann').open();
   const cases: [number, number, string][] = [

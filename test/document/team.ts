@@ -35,8 +35,8 @@ export class Team {
   readonly owner: SafeAudit;
 
   private constructor(readonly world: World) {
-    // A document tells its group where it is.
-    for (const name of ['data', 'other']) Object.assign(world.bucket(name), { location: `s3://${name}` });
+    // A document tells its group where it is, and datasets are found by their location.
+    for (const name of ['data', 'other', 'group']) Object.assign(world.bucket(name), { location: `s3://${name}` });
     this.owner = new SafeAudit(world.observer());
   }
 

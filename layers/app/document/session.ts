@@ -1,18 +1,16 @@
-/** Finding a document, its group and its dataset from the location alone. */
+/** Finding a document, its group and its dataset from its location or its name. */
 import { statSync } from 'node:fs';
-import pMap from 'p-map';
 import { messageOf, SafeAuditError } from '../../base/errors';
 import type { Address } from '../../catalog/catalog';
 import { noDocumentIn, requireDescriptor, requireOwnHeads } from '../../document/formats';
 import { History, type View } from '../../document/history';
 import type { GroupAccess } from '../../group/access';
-import { isFolder, prefixWithin, resolveLocation } from '../../storage/location';
-import { configOf, datasetNames, locationOf, settingsOf, tagAddressOf } from '../datasets';
+import { isFolder, resolveLocation } from '../../storage/location';
+import { configOf, isDataset, locationOf, settingsOf, tagAddressOf } from '../datasets';
 import { findGroup, openGroupAs } from '../group/open';
 import { seal, type SealOptions } from '../seal';
 import { note, type ProgressOptions, type Workspace } from '../workspace';
-
-const CATALOGS_AT_ONCE = 16;
+import { datasetsOver } from './retire';
 
 export interface DocumentOptions {
   /** A member's key file. @default the owner, from the home */
@@ -50,19 +48,6 @@ export interface Session {
   readonly datasets?: readonly string[];
 }
 
-/** The datasets that hold this location, each with the prefix under which it does. */
-export async function datasetsOver(
-  workspace: Workspace,
-  location: string,
-): Promise<{ name: string; prefix: string }[]> {
-  const look = async (name: string): Promise<{ name: string; prefix: string }[]> => {
-    const outer = await locationOf(workspace, name);
-    const prefix = outer === undefined ? undefined : prefixWithin(outer, location);
-    return prefix === undefined ? [] : [{ name, prefix }];
-  };
-  return (await pMap(await datasetNames(workspace), look, { concurrency: CATALOGS_AT_ONCE })).flat();
-}
-
 /** With the endpoint and keys that the dataset has. */
 async function addressOfDataset(workspace: Workspace, name: string): Promise<Address> {
   const configured = configOf(workspace, name);
@@ -70,9 +55,19 @@ async function addressOfDataset(workspace: Workspace, name: string): Promise<Add
   return settingsOf(configured, head?.body.settings)!.data;
 }
 
+/** The owner may give a dataset's name. A folder of that name comes first. */
+async function locate(workspace: Workspace, given: string, { as }: DocumentOptions): Promise<string> {
+  const isMissing = (location: string): boolean =>
+    isFolder(location) && !statSync(location, { throwIfNoEntry: false })?.isDirectory();
+  let location = resolveLocation(given);
+  if (isMissing(location) && as === undefined && (await isDataset(workspace, given)))
+    location = (await locationOf(workspace, given)) ?? location;
+  if (isMissing(location)) throw noDocumentIn(location);
+  return location;
+}
+
 export async function openSession(workspace: Workspace, given: string, { as }: DocumentOptions): Promise<Session> {
-  const location = resolveLocation(given);
-  if (isFolder(location) && !statSync(location, { throwIfNoEntry: false })?.isDirectory()) throw noDocumentIn(location);
+  const location = await locate(workspace, given, { as });
   const member = as === undefined ? undefined : await openGroupAs(workspace, as);
   const datasets = member
     ? undefined

@@ -1,30 +1,18 @@
 /** The two use cases that delete objects: `doc repack` and `doc recover`. Neither may make an audit cry `missing`. */
-import pMap from 'p-map';
 import { randomHex } from '../../base/bytes';
 import { SafeAuditError } from '../../base/errors';
 import { MAX_HEAD_BYTES } from '../../base/limits';
 import { sumOf } from '../../base/lists';
-import { catalogSigner } from '../../chain/identity';
 import { numberedKey } from '../../chain/numbering';
 import { archiveHeads } from '../../document/archiving';
 import { HEADS_PREFIX } from '../../document/keys';
 import { type Diagnosis, diagnose, reinstate } from '../../document/recovery';
 import { repack as rewrite } from '../../document/rewriting';
-import { failedWith, isObject, type ObjectInfo, type Store } from '../../storage/store';
-import { ownerSecret } from '../keys';
-import { commitAmendment } from '../managed';
+import { failedWith } from '../../storage/store';
 import type { ProgressOptions, Workspace } from '../workspace';
-import {
-  datasetsOver,
-  type DocumentCommit,
-  type DocumentOptions,
-  infoOf,
-  openSession,
-  sealNew,
-  type Session,
-} from './session';
+import { retire } from './retire';
+import { type DocumentCommit, type DocumentOptions, infoOf, openSession, sealNew, type Session } from './session';
 
-const DELETES_IN_FLIGHT = 16;
 const REJECTED_PREFIX = 'rejected/';
 
 export interface DocumentRepack extends DocumentCommit {
@@ -48,50 +36,6 @@ export interface DocumentRecovery extends DocumentCommit {
   readonly soundVersion: number;
   /** The heads after that one, newest first, which are moved to `rejected/`. */
   readonly rejected: Diagnosis['faulty'];
-}
-
-async function objectsIn(store: Store): Promise<ObjectInfo[]> {
-  const objects = [];
-  for await (const listed of store.list()) if (isObject(listed)) objects.push(listed);
-  return objects;
-}
-
-/** In every dataset of this home that holds the location. */
-async function takeOutOfCatalogs(
-  workspace: Workspace,
-  location: string,
-  isGone: (key: string) => boolean,
-): Promise<void> {
-  const signer = catalogSigner(await ownerSecret(workspace));
-  for (const { name, prefix } of await datasetsOver(workspace, location)) {
-    const books = await workspace.home.booksOf(name);
-    const { catalog } = await books.heads();
-    if (!catalog || catalog.body.settings.kind) continue;
-    await commitAmendment({ books, signer, now: workspace.now }, catalog, workspace.now(), async ({ body }) => {
-      const edits = [];
-      for await (const { key } of books.catalog.entriesOf(body).scan({ after: prefix || undefined })) {
-        if (!key.startsWith(prefix)) break;
-        if (isGone(key.slice(prefix.length))) edits.push({ key, apply: () => undefined });
-      }
-      // A catalog with a `state` makes each seal look again for its objects just before it commits.
-      return { edits, state: body.state ?? randomHex(32) };
-    });
-  }
-}
-
-/** Out of the catalog, out of the store, and out of the catalog again, in case a seal entered one in between. */
-async function retire(
-  workspace: Workspace,
-  store: Store,
-  isGone: (key: string) => boolean,
-  isToDelete = isGone,
-): Promise<{ deleted: ObjectInfo[]; kept: ObjectInfo[] }> {
-  await takeOutOfCatalogs(workspace, store.location, isGone);
-  const objects = await objectsIn(store);
-  const deleted = objects.filter(({ key }) => isToDelete(key));
-  await pMap(deleted, ({ key }) => store.delete(key), { concurrency: DELETES_IN_FLIGHT });
-  await takeOutOfCatalogs(workspace, store.location, isGone);
-  return { deleted, kept: objects.filter(({ key }) => !isToDelete(key)) };
 }
 
 export async function repack(

@@ -4,11 +4,12 @@ import type { Workspace } from '../workspace';
 import type { GroupListing, GroupStatus, ManagerOption, MembersOptions } from './administration';
 import type { MemberList } from './list-file';
 import type { CreatedGroup, CreateGroupOptions, IssuedKey, IssueOptions } from './owner';
+import type { GroupPruned } from './prune';
 
 export type { GroupSummary } from '../../group/manager';
 export type { Member } from '../../group/members';
 export type { GroupRequest } from '../../group/requests';
-export type { CreatedGroup, CreateGroupOptions, GroupListing, GroupStatus, IssuedKey, IssueOptions };
+export type { CreatedGroup, CreateGroupOptions, GroupListing, GroupPruned, GroupStatus, IssuedKey, IssueOptions };
 export type { MemberList, MembersOptions, AddResult as AddedMembers, RemoveResult as RemovedMembers };
 export type AddMembersOptions = ManagerOption & ChangeOptions;
 export type RemoveMembersOptions = ManagerOption & RemoveOptions;
@@ -48,6 +49,13 @@ export class Groups {
   /** Writes the group's master secret to a new file, for a key manager. */
   async delegate(name: string, secretFile: string): Promise<void> {
     await (await import('./owner')).delegate(this.workspace, name, secretFile);
+  }
+
+  /** Deletes the lists and pages that the group has not used for 30 days. */
+  prune(name: string, { dryRun }: { readonly dryRun?: boolean } = {}): Promise<Costed<GroupPruned>> {
+    return costed(this.workspace, 'group', async (workspace) =>
+      (await import('./prune')).prune(workspace, name, dryRun),
+    );
   }
 
   /** The home's groups. */
