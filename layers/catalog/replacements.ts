@@ -35,15 +35,17 @@ export class Replacements {
     return () => this.withdraw(name);
   }
 
-  /** Waits up to `waitMs` for those under way to end, and says of a key whether its own has not. */
+  /** Waits up to `waitMs` for those under way to end. Then says of a key whether one is under way for it. */
   async underWay(nowMs: number, waitMs = 0): Promise<(key: string) => boolean> {
-    let waitedFor = (await this.notices(nowMs)).filter(({ isLive }) => isLive);
-    for (let waitedMs = 0; waitedFor.length > 0 && waitedMs < waitMs; waitedMs += POLL_MS) {
+    const look = async (): Promise<Notice[]> => (await this.notices(nowMs)).filter(({ isLive }) => isLive);
+    let live = await look();
+    // Later ones are not waited for, as a busy writer always has some.
+    const waitedFor = new Set(live.map(({ name }) => name));
+    for (let waitedMs = 0; waitedMs < waitMs && live.some(({ name }) => waitedFor.has(name)); waitedMs += POLL_MS) {
       await sleep(POLL_MS);
-      const names = new Set((await this.notices(nowMs)).map(({ name }) => name));
-      waitedFor = waitedFor.filter(({ name }) => names.has(name));
+      live = await look();
     }
-    const keyHashes = new Set(waitedFor.map(({ keyHash }) => keyHash));
+    const keyHashes = new Set(live.map(({ keyHash }) => keyHash));
     return (key) => keyHashes.size > 0 && keyHashes.has(sha256Hex(key));
   }
 

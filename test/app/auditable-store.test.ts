@@ -117,6 +117,9 @@ test('an object that is replaced while it is read is not called damaged', async 
   await expect(read('a')).rejects.toMatchObject({ code: 'unavailable' });
   expect(await read('a')).toEqual(newer);
 
+  h.data.once('read', /a/, () => store.put('a', newer.subarray(1), { replace: 'by a shorter one' }));
+  await expect(read('a')).rejects.toThrow(/was replaced while it was read/);
+
   let between;
   h.home.once('put', /catalog\/heads/, async () => (between = await read('a').catch((error) => error)));
   await store.put('a', Buffer.of(1), { replace: 'by this one' });

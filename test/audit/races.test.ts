@@ -10,6 +10,15 @@ describe('while another process has stored a replacement and not yet entered it'
     await (await h.safe.store()).put('a', contentOf('newer', sizeBytes), { replace: 'newer' });
     return seen;
   }
+  /** Acts when an audit that waits looks at the notices again. */
+  function atSecondLook({ home }, act) {
+    const list = home.list.bind(home);
+    let looks = 0;
+    home.list = async function* (options) {
+      if (options.prefix.includes('replacing') && ++looks === 2) await act();
+      yield* list(options);
+    };
+  }
   const sealed = (replacementMs = 0) => Harness.sealed({ a: BLOCK, b: BLOCK }, { auditLimits: { replacementMs } });
 
   test.each([BLOCK, 7])('an audit reports no damage to its %i bytes, and still reports the rest', async (sizeBytes) => {
@@ -26,18 +35,20 @@ describe('while another process has stored a replacement and not yet entered it'
   test('an audit waits for it to be entered', async () => {
     const h = await sealed(60_000);
     let auditing;
-    await replacing(h, async () => {
-      const list = h.home.list.bind(h.home);
-      await new Promise<void>((isWaiting) => {
-        let looks = 0;
-        h.home.list = (options) => (
-          options.prefix.includes('replacing') && ++looks === 2 && isWaiting(),
-          list(options)
-        );
-        auditing = h.audit().finally(isWaiting);
-      });
+    await replacing(h, () => {
+      auditing = h.audit();
+      return Promise.race([auditing, new Promise((isWaiting) => atSecondLook(h, isWaiting))]);
     });
     expect(await auditing).toMatchObject({ verdict: 'intact' });
+  });
+
+  test('an audit minds a writer that overtakes the one it waited for', async () => {
+    const h = await sealed(60_000);
+    const { replacements } = (await h.open()).books.catalog;
+    const withdrawFirst = await replacements.announce('a', h.nowMs);
+    await h.write('a', BLOCK, 'newer');
+    atSecondLook(h, () => replacements.announce('a', h.nowMs).then(withdrawFirst));
+    expect(await h.audit()).toMatchObject({ verdict: 'inconclusive' });
   });
 
   test('a finding that was open stays as it was', async () => {

@@ -4,7 +4,7 @@ import { layoutOf } from '../../audit/seal/tagging';
 import { codeOf, SafeAuditError } from '../../base/errors';
 import type { Entry } from '../../catalog/catalog';
 import { canonicalJson } from '../../chain/signature';
-import { ifFound, type Store } from '../../storage/store';
+import { failedWith, ifFound, type Store } from '../../storage/store';
 import { currentSettings, openSealed, openTags, requireOrdinary, type SealedDataset } from '../datasets';
 import { note, progressOf, type ProgressOptions, type Workspace } from '../workspace';
 import { sharedRuns } from './turns';
@@ -104,7 +104,8 @@ export class Downloader {
 
   /** What the owner has replaced during the read is not damaged. */
   private async explain(error: unknown, { key, id, version }: Entry, { data, books }: OpenDataset): Promise<unknown> {
-    if (codeOf(error) !== 'damaged' || (await ifFound(data.stat(key)))?.version === version) return error;
+    const differs = codeOf(error) === 'damaged' || failedWith(error, 'too-short');
+    if (!differs || (await ifFound(data.stat(key)))?.version === version) return error;
     const isBeingReplaced = await books.catalog.replacements.underWay(this.workspace.now());
     if (!isBeingReplaced(key) && (await entryIn(await this.current(), key))?.id === id) return error;
     return new SafeAuditError('unavailable', `"${key}" was replaced while it was read. Get it again.`, {
