@@ -1,4 +1,5 @@
 /** The prover as a Cloud Run function. */
+import type { Domain } from 'node:domain';
 import type { HttpFunction } from '@google-cloud/functions-framework';
 import { googleCaller } from '../../layers/cloud/callers';
 import { RUNTIMES } from '../../layers/cost/meters';
@@ -10,6 +11,8 @@ const endpoint = hostedProver(
 );
 
 export const prover: HttpFunction = async (request, response) => {
+  // The framework puts each call in a domain, which then tracks every promise and socket. The endpoint never throws.
+  (process as { domain?: Domain }).domain?.exit();
   const abandoned = new AbortController();
   response.once('close', () => abandoned.abort());
   const { status, headers, body } = await endpoint({
