@@ -1,3 +1,4 @@
+import { SafeAudit } from '../../layers/app/safeaudit';
 import { MAX_HUNKS } from '../../layers/document/formats';
 import { StoreError } from '../../layers/storage/store';
 import { collect } from '../support/collect';
@@ -33,6 +34,20 @@ test('the owner may name a document by its dataset, and a member may not', async
   const team = await Team.with('text');
   expect(await team.owner.documents.splice('data', { insert: '!' })).toMatchObject({ location: DOC, dataset: 'data' });
   await expect(team.owner.documents.read('data', { as: team.keyOf('ann') })).rejects.toThrow(/no document in/);
+});
+
+test("the owner reaches a member's document, which is no dataset yet, at its group's endpoint", async () => {
+  const team = await Team.with('text');
+  const endpoint = 'https://minio.example';
+  await team.owner.groups.create('crew', 's3://far/crew', { endpoint });
+  await team.owner.groups.add('crew', ['cy']);
+  await team.owner.groups.issue('crew', 'cy', team.keyOf('cy'));
+  await team.member('cy').documents.create('s3://far/doc', { as: team.keyOf('cy'), text: 'hers' });
+  const workspace = team.world.observer();
+  const asked = [];
+  const openStore = (address) => (asked.push(address), workspace.openStore(address));
+  await new SafeAudit({ ...workspace, openStore }).documents.read('s3://far/doc');
+  expect(asked.filter(({ location }) => location === 's3://far/doc')).toMatchObject([{ endpoint }]);
 });
 
 test('bad positions and half characters are refused, and change nothing', async () => {

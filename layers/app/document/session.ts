@@ -5,9 +5,9 @@ import type { Address } from '../../catalog/catalog';
 import { noDocumentIn, requireDescriptor, requireOwnHeads } from '../../document/formats';
 import { History, type View } from '../../document/history';
 import type { GroupAccess } from '../../group/access';
-import { isFolder, resolveLocation } from '../../storage/location';
+import { cloudOf, isFolder, resolveLocation, splitBucketLocation } from '../../storage/location';
 import { configOf, isDataset, locationOf, settingsOf, tagAddressOf } from '../datasets';
-import { findGroup, openGroupAs } from '../group/open';
+import { allRecords, findGroup, openGroupAs } from '../group/open';
 import { seal, type SealOptions } from '../seal';
 import { note, type ProgressOptions, type Workspace } from '../workspace';
 import { datasetsOver } from './retire';
@@ -55,6 +55,17 @@ async function addressOfDataset(workspace: Workspace, name: string): Promise<Add
   return settingsOf(configured, head?.body.settings)!.data;
 }
 
+/** A member's document is reached as its group is. Until it is read, the bucket is the best hint of which that is. */
+async function addressByGroups(workspace: Workspace, location: string): Promise<Address> {
+  if (isFolder(location)) return { location };
+  const groups = (await allRecords(workspace)).map(({ address }) => address);
+  const inCloud = groups.filter((address) => cloudOf(address.location) === cloudOf(location));
+  const { bucket } = splitBucketLocation(location);
+  const agree = inCloud.every(({ endpoint }) => endpoint === inCloud[0]!.endpoint);
+  const group = inCloud.find((address) => splitBucketLocation(address.location).bucket === bucket);
+  return { ...(group ?? (agree ? inCloud[0] : undefined)), location };
+}
+
 /** The owner may give a dataset's name. A folder of that name comes first. */
 async function locate(workspace: Workspace, given: string, { as }: DocumentOptions): Promise<string> {
   const isMissing = (location: string): boolean =>
@@ -76,7 +87,7 @@ export async function openSession(workspace: Workspace, given: string, { as }: D
   const address = member
     ? tagAddressOf(location, member.address)
     : dataset === undefined
-      ? { location }
+      ? await addressByGroups(workspace, location)
       : await addressOfDataset(workspace, dataset);
   const store = await workspace.openStore(address);
   const descriptor = await requireDescriptor(store);
