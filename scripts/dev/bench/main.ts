@@ -80,6 +80,6 @@ void new Command('npm run bench --')
   .option('--scale <factor>', 'multiply the amount of data, for a quick trial; targets are for 1', positiveNumber, 1)
   .option('--runs <count>', 'repeat each timed command, and take the median', wholeNumber(1, 99), 3)
   .option('--json', 'print one JSON document on standard output, and the tables on standard error')
-  .addOption(new Option('--markdown', 'the same, with the tables of docs/benchmarks.md').conflicts('json'))
+  .addOption(new Option('--markdown', 'the same, with Markdown tables').conflicts('json'))
   .action(runSuites)
   .parseAsync();

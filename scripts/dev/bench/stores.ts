@@ -32,7 +32,9 @@ export async function* stores(bench: Bench): AsyncGenerator<Row> {
         seconds: onStore[job].seconds,
         cpuSeconds: onStore[job].cpuSeconds,
         folderSeconds: onFolder[job].seconds,
+        folderCpuSeconds: onFolder[job].cpuSeconds,
         sdkSeconds: sdk.seconds,
+        sdkCpuSeconds: sdk.cpuSeconds,
       },
     }));
     return { rows };

@@ -1,4 +1,4 @@
-/** A suite's rows, for the terminal and for the docs. */
+/** A suite's rows, for the terminal and as Markdown. */
 import Table from 'cli-table3';
 import { meetsTarget, type Row } from './suite';
 

@@ -8,7 +8,7 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { closeSync, openSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { type PullResult, type PushResult, SafeAudit, type VolumeCommit } from '../../../layers/app';
+import { type PullResult, type PushResult, SafeAudit, type Volume, type VolumeCommit } from '../../../layers/app';
 import { parseConfig } from '../../../layers/app/settings/config';
 import { createWorkspace } from '../../../layers/app/workspace';
 import { GiB, KiB, MiB } from '../../../layers/base/bytes';
@@ -19,7 +19,7 @@ import { Shape } from '../../../layers/volume/shape';
 import { SafeAuditCommand, timed } from './commands';
 import { type Files, filesUnder, pathsUnder, randomFiles } from './files';
 import { through } from './proxy';
-import { type Bench, type Row, scaled, type Suite } from './suite';
+import { type Bench, inTurns, type Row, scaled, type Suite } from './suite';
 import { codedPerWrite, cpuSecondsOf, someIndexes, transformRow } from './volume-coding';
 
 const NAME = 'volume';
@@ -34,6 +34,19 @@ const WORKLOADS = [
 const PUSHES = 100;
 const MAX_MEMORY_MIB = 512;
 const PAPER_MB_PER_SECOND = 20;
+
+type Workload = (typeof WORKLOADS)[number];
+
+interface Times {
+  readonly seconds: number;
+  readonly cpuSeconds: number;
+}
+
+async function timesOf(work: () => Promise<void>): Promise<Times> {
+  const startMs = performance.now();
+  const cpuSeconds = await cpuSecondsOf(work);
+  return { cpuSeconds, seconds: (performance.now() - startMs) / 1000 };
+}
 
 function overwrite(path: string, bytes: Uint8Array, offsets: readonly number[]): void {
   const descriptor = openSync(path, 'r+');
@@ -89,11 +102,23 @@ class BenchVolume {
   }
 
   /** The first commit warms up the threads and the handle, and is not counted. */
-  async write(
-    server: URL,
-    batch: number,
-    commits: number,
-  ): Promise<{ traffic: number; cpuSeconds: number; seconds: number }> {
+  async timeCommits(volume: Volume, { batch, commits }: Workload, onWarm?: () => void): Promise<Times> {
+    const commit = async (count: number): Promise<void> => {
+      const writes = someIndexes(count, this.blocks).map((i) => ({
+        offset: i * BLOCK_BYTES,
+        bytes: randomBytes(BLOCK_BYTES),
+      }));
+      assert.equal((await volume.commit(writes)).changedBlocks, writes.length);
+    };
+    await commit(1);
+    onWarm?.();
+    return timesOf(async () => {
+      for (let i = 0; i < commits; i++) await commit(batch);
+    });
+  }
+
+  async writeThrough(server: URL, workload: Workload): Promise<Times & { traffic: number }> {
+    const { batch, commits } = workload;
     let storeBytes = 0;
     const workspace = createWorkspace(
       parseConfig({}, 'The benchmark'),
@@ -104,23 +129,9 @@ class BenchVolume {
       },
     );
     const owner = new SafeAudit(workspace);
-    const { trafficBytes, ...times } = await through(server, {}, async (merger) => {
-      const volume = await owner.volumes.open(NAME, { merger });
-      const commit = async (count: number): Promise<void> => {
-        const writes = someIndexes(count, this.blocks).map((i) => ({
-          offset: i * BLOCK_BYTES,
-          bytes: randomBytes(BLOCK_BYTES),
-        }));
-        assert.equal((await volume.commit(writes)).changedBlocks, writes.length);
-      };
-      await commit(1);
-      storeBytes = 0;
-      const startMs = performance.now();
-      const cpuSeconds = await cpuSecondsOf(async () => {
-        for (let i = 0; i < commits; i++) await commit(batch);
-      });
-      return { cpuSeconds, seconds: (performance.now() - startMs) / 1000 };
-    }).finally(() => owner.close());
+    const { trafficBytes, ...times } = await through(server, {}, async (merger) =>
+      this.timeCommits(await owner.volumes.open(NAME, { merger }), workload, () => (storeBytes = 0)),
+    ).finally(() => owner.close());
     return { ...times, traffic: (storeBytes + trafficBytes) / (commits * Math.min(batch, this.blocks) * BLOCK_BYTES) };
   }
 
@@ -139,7 +150,7 @@ class BenchVolume {
   }
 }
 
-function throughputRow(what: string, sizeBytes: number, seconds: number, cpuSeconds: number): Row {
+function throughputRow(what: string, sizeBytes: number, { seconds, cpuSeconds }: Times): Row {
   const oursMBPerSecond = sizeBytes / 1e6 / seconds;
   return {
     what: `${what}, over the paper's rate`,
@@ -162,8 +173,12 @@ class WriteTrials {
   private readonly cpuPerWrite = WORKLOADS.map((): number[] => []);
 
   async *rowsOf(volume: BenchVolume, label: string): AsyncGenerator<Row> {
-    for (const [i, { batch, commits }] of WORKLOADS.entries()) {
-      const { traffic, seconds, cpuSeconds } = await volume.serving((server) => volume.write(server, batch, commits));
+    for (const [i, workload] of WORKLOADS.entries()) {
+      const { batch, commits } = workload;
+      const { traffic, ...served } = await volume.serving((server) => volume.writeThrough(server, workload));
+      const alone = await volume.withLibrary(async (safe) =>
+        volume.timeCommits(await safe.volumes.open(NAME), workload),
+      );
       const what = `${label}, batches of ${batch}`;
       yield {
         what: `${what}: the owner's traffic, in blocks per block written`,
@@ -171,8 +186,9 @@ class WriteTrials {
         target: { atMost: 1.2 },
         figures: { commits },
       };
-      yield throughputRow(`${what}: writing`, commits * batch * BLOCK_BYTES, seconds, cpuSeconds);
-      this.cpuPerWrite[i]!.push(cpuSeconds / commits / batch);
+      yield throughputRow(`${what}: writing through serve`, commits * batch * BLOCK_BYTES, served);
+      yield throughputRow(`${what}: writing with no server`, commits * batch * BLOCK_BYTES, alone);
+      this.cpuPerWrite[i]!.push(served.cpuSeconds / commits / batch);
     }
   }
 
@@ -195,7 +211,7 @@ export const volumes: Suite = async function* (bench) {
     const { label, sizeBytes } = volume;
     const push = await volume.command.run<PushResult>('volume', 'push', NAME, volume.path);
     assert.equal(push.report.changedBlocks, volume.blocks);
-    yield throughputRow(`${label}: the first push`, sizeBytes, push.seconds, push.cpuSeconds);
+    yield throughputRow(`${label}: the first push`, sizeBytes, push);
     const peaks = { pushMib: push.peakBytes / MiB, ...(await volume.recover()) };
     yield {
       what: `${label}: the command's peak memory in MiB, merger and prover included`,
@@ -222,16 +238,11 @@ export const volumePushes: Suite = async function* (bench) {
     const volume = await BenchVolume.create(bench, nominalBytes);
     const { label, blocks, path } = volume;
     yield* await volume.withLibrary(async (safe): Promise<Row[]> => {
-      const push = async (changedBlocks: number, full = false): Promise<{ seconds: number; cpuSeconds: number }> => {
-        const startMs = performance.now();
-        const cpuSeconds = await cpuSecondsOf(async () =>
-          assert.equal((await safe.volumes.push(NAME, path, { full })).changedBlocks, changedBlocks),
-        );
-        return { cpuSeconds, seconds: (performance.now() - startMs) / 1000 };
-      };
+      const push = (changedBlocks: number, full = false): Promise<Times> =>
+        timesOf(async () => assert.equal((await safe.volumes.push(NAME, path, { full })).changedBlocks, changedBlocks));
       // The first one warms up the threads.
       await push(blocks);
-      const whole = await push(blocks, true);
+      const { whole } = await inTurns(bench, { whole: () => push(blocks, true) });
       const each = { pushSeconds: 0, pushCpuSeconds: 0 };
       let storage = 0;
       for (let i = 0; i < PUSHES; i++) {
