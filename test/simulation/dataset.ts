@@ -56,6 +56,8 @@ export class DatasetScenario {
   private readonly auditIds: string[] = [];
   /** In the present step: what `put` was given. */
   private offered: { key: string; content: Buffer }[] = [];
+  /** The keys of today's `put`s that met a fault, and so may have left their notices up. */
+  private readonly abandoned = new Set<string>();
   private hasLiar = false;
 
   constructor(private readonly world: World) {
@@ -116,6 +118,7 @@ export class DatasetScenario {
     const after = await this.observe(verbs);
     for (const { claim, link } of outcomes)
       if (claim) claim({ before, after, isAlone, isCalm: isAlone && !link.hasFailed });
+    if (outcomes.some(({ link }) => link.hasFailed)) for (const { key } of this.offered) this.abandoned.add(key);
     this.offered = [];
     this.hasLiar = false;
     return outcomes.some(({ link }) => link.hasFailed);
@@ -124,6 +127,7 @@ export class DatasetScenario {
   wait(days: number): void {
     this.world.note(`${days} days pass`);
     this.world.nowMs += days * DAY;
+    this.abandoned.clear();
   }
 
   /** Whatever has happened, the owner can get back to `intact`, and every audit is on record. */
@@ -131,6 +135,7 @@ export class DatasetScenario {
     const { world } = this;
     await this.data.put('last', world.random.bytes(10));
     await this.step(['seal']);
+    if (this.abandoned.size > 0) this.wait(1);
     // An object whose tags and content are both gone takes a round to be recognised as such.
     for (let round = 0; round < 3 && this.truth.damaged.length > 0; round++) {
       await this.step(['audit', {}, true]);
@@ -180,10 +185,11 @@ export class DatasetScenario {
     const [key, { content }] = random.pick([...this.truth.sealed]);
     const offset = random.below(content.length + 1);
     const got = await collect((await safe.store('data')).get(key, { offset })).catch((error) => {
-      if (error.code !== 'damaged') throw error;
+      const seemsReplaced = error.code === 'unavailable' && this.abandoned.has(key) && this.truth.damaged.includes(key);
+      if (error.code !== 'damaged' && !seemsReplaced) throw error;
     });
     return ({ before, after }) => {
-      if (!got) return expect([...before.damaged, ...this.offered.map((offer) => offer.key)]).toContain(key);
+      if (!got) return expect([...before.damaged, ...after.damaged]).toContain(key);
       const sealed = [content, after.sealed.get(key)?.content].map((each) => each?.subarray(offset));
       expect(sealed).toContainEqual(Buffer.concat(got));
     };
@@ -249,14 +255,15 @@ export class DatasetScenario {
 
   private requireNoFalseAlarm(result: AuditResult, { before, after, isCalm }: Step): void {
     const reported = result.findings.map(({ key }) => key);
-    // An audit that was hindered cannot close a finding, and one beside a `put` may see its upload before its entry.
-    const excused = isCalm ? [] : [...before.findings, ...after.damaged, ...this.offered.map(({ key }) => key)];
+    // An audit that was hindered cannot close a finding.
+    const excused = isCalm ? [] : [...before.findings, ...after.damaged];
     expect([...before.damaged, ...excused]).toEqual(expect.arrayContaining(reported));
     if (!isCalm || before.sealed.size === 0) return;
     if (before.damaged.length === 0) expect(result).toMatchObject({ verdict: 'intact' });
     const lost = before.damaged.filter((key) => !before.stored.get(key)?.equals(before.sealed.get(key)!.content));
     const mustFind = result.mode === 'full' ? lost : lost.filter((key) => before.stored.get(key) === undefined);
-    expect(reported).toEqual(expect.arrayContaining(mustFind));
+    const putOff = result.unproved.flatMap(({ key }) => (this.abandoned.has(key) ? key : []));
+    expect([...reported, ...putOff]).toEqual(expect.arrayContaining(mustFind));
   }
 
   /** Reads the truth afresh, and checks that only these operations can explain how the catalog has changed. */
