@@ -73,6 +73,9 @@ footer ul { padding-left: 18px; }
   .pairs { grid-template-columns: minmax(0, 1fr); }
   .wide { display: none; }
   th, td { padding-left: 10px; }
+  .stacked tr { display: grid; grid-template-columns: repeat(3, 1fr); }
+  .stacked tr > :first-child { grid-column: 1 / -1; padding-bottom: 0; border-bottom: 0; }
+  .ruled.stacked tbody tr td + td { border-top: 0; }
 }
 @page { margin: 14mm; }
 @media print {

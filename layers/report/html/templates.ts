@@ -125,7 +125,7 @@ const facts = `<section><table class="ruled">
 <tbody><% for (const [name, value] of it.rows) { %><tr><td><%= name %></td><td><%= value %></td></tr><% } %></tbody>
 </table></section>`;
 
-const savings = `<section class="whole"><table class="ruled">
+const savings = `<section class="whole"><table class="ruled stacked">
 <thead><tr><th><h2>Against other ways to check</h2></th><th>Would cost</th><th>SafeAudit</th><th>Saved</th></tr></thead>
 <tbody>
 <% for (const row of it.savings) { %>
