@@ -21,9 +21,10 @@ import {
   stateSchema,
   stepEventSchema,
 } from '../../layers/app/deployed/runs/state';
-import { overdueDatasets } from '../../layers/app/deployed/runs/watchdog';
+import { noteScheduled, overdueDatasets } from '../../layers/app/deployed/runs/watchdog';
 import type { Workspace } from '../../layers/app/workspace';
 import { SafeAuditError } from '../../layers/base/errors';
+import { placeOfArn } from '../../layers/cloud/aws/arn';
 import { Executions } from '../../layers/cloud/aws/executions';
 import { publish } from '../../layers/cloud/aws/topic';
 import { label, logger, observed, setting, workspaceFor } from './runtime';
@@ -92,8 +93,10 @@ async function announce({ home }: Workspace, advance: AuditAdvance): Promise<Run
   logger.info('The audit has concluded', { verdict, findingCount, problems, receipt });
   emit(metricsOf(report), dataset);
   // Last, so that nothing after it can fail and have it sent twice.
-  const alert = alertOf(report, receipt, advance);
-  if (alert) await publish(setting('SAFEAUDIT_TOPIC'), alert);
+  const topic = setting('SAFEAUDIT_TOPIC');
+  const address = { ...placeOfArn(topic), name: names().deployment };
+  const alert = alertOf(report, { receiptLocation: receipt, address }, advance);
+  if (alert) await publish(topic, alert);
   return state;
 }
 
@@ -104,6 +107,7 @@ async function watch(workspace: Workspace): Promise<void> {
   const month = await monthSoFar(workspace);
   for (const { dataset, spendUsd } of month) emit({ SpendUsd: spendUsd }, dataset);
   emit({ BudgetUsedPercent: Math.max(0, ...month.map((each) => each.budgetUsedPercent)) });
+  await noteScheduled(workspace);
 }
 
 async function report(workspace: Workspace, { time }: Scheduled): Promise<void> {

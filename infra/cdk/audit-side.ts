@@ -220,6 +220,7 @@ export class AuditSide extends Construct {
 
     new Monitoring(this, 'Monitoring', {
       names,
+      place,
       topic: alerts.topic,
       stateMachineArn: this.stateMachine.stateMachineArn,
       datasets: datasets.map(({ name }) => name),

@@ -30,7 +30,7 @@ export async function doctor(workspace: Workspace): Promise<Check[]> {
     },
     { subject: "auditor's secret", look: () => lookAtSecret(workspace, 'auditor') },
     ...names.map((name) => ({ subject: `${name}: access`, look: () => lookAtDataset(workspace, name) })),
-    ...(deployment ? (await import('./deployed/client/checks')).deploymentChecks(deployment) : []),
+    ...(deployment ? await (await import('./deployed/client/checks')).deploymentChecks(workspace) : []),
   ];
   return pMap(examinations, examine, { concurrency: CHECKS_IN_FLIGHT });
 }

@@ -13,6 +13,7 @@ import {
 } from '../chain/identity';
 import { SECRET_BYTES } from '../crypto/blocks';
 import { signerFromSeed } from '../crypto/signing';
+import { unlessHomeNotMade } from './deployed/client/home';
 import { encodeSecret, readSecretFile, type Role } from './keyring';
 import { readUserFile, writeUserFile } from './user-files';
 import type { Workspace } from './workspace';
@@ -29,8 +30,22 @@ export interface KeyInfo {
 
 const RESTORE = 'Restore it with: safeaudit key restore BACKUP';
 
-export async function describeKey({ home, keyring }: Workspace, created = false): Promise<KeyInfo> {
-  const identity = await home.identity();
+async function pushedSecret({ keyring }: Workspace): Promise<Uint8Array> {
+  const secret = await keyring.read('owner');
+  if (secret) return secret;
+  throw new SafeAuditError('usage', `There is no key in ${keyring.placeOf('owner')}. Run: safeaudit key push`);
+}
+
+/** A deployment's key is pushed before it has a home, in which only its first run pins the identity. */
+async function unpinnedSecret(workspace: Workspace): Promise<Uint8Array | undefined> {
+  const isUnpinned = workspace.deployment && !(await unlessHomeNotMade(workspace.home.findIdentity()));
+  return isUnpinned ? pushedSecret(workspace) : undefined;
+}
+
+export async function describeKey(workspace: Workspace, created = false): Promise<KeyInfo> {
+  const { home, keyring, engine } = workspace;
+  const unpinned = await unpinnedSecret(workspace);
+  const identity = await (unpinned ? createIdentity(engine, unpinned) : home.identity());
   const placeOf = async (role: Role): Promise<string | null> =>
     (await keyring.read(role)) ? keyring.placeOf(role) : null;
   const secrets = { owner: await placeOf('owner'), auditor: await placeOf('auditor') };
@@ -55,10 +70,7 @@ export async function ensureKey(workspace: Workspace): Promise<{ created: boolea
 export async function adoptKey(workspace: Workspace): Promise<void> {
   const { home, keyring } = workspace;
   if (await home.findIdentity()) return;
-  const secret = await keyring.read('owner');
-  if (!secret)
-    throw new SafeAuditError('usage', `There is no key in ${keyring.placeOf('owner')}. Run: safeaudit key push`);
-  await home.pinIdentity(await identityFor(workspace, secret, keyring.placeOf('owner')));
+  await home.pinIdentity(await identityFor(workspace, await pushedSecret(workspace), keyring.placeOf('owner')));
 }
 
 /** Refuses a stranger's secret, also where the home has lost its identity. */
@@ -115,7 +127,8 @@ export async function auditorSecret({ home, keyring }: Workspace): Promise<Uint8
 }
 
 export async function backUpKey(workspace: Workspace, file: string): Promise<void> {
-  await writeUserFile(file, Buffer.from(encodeSecret('owner', await ownerSecret(workspace))), { secret: true });
+  const secret = (await unpinnedSecret(workspace)) ?? (await ownerSecret(workspace));
+  await writeUserFile(file, Buffer.from(encodeSecret('owner', secret)), { secret: true });
 }
 
 export async function restoreKey(workspace: Workspace, file: string): Promise<KeyInfo> {

@@ -2,6 +2,7 @@
 import { SafeAuditError } from '../base/errors';
 import { isFolder, prefixWithin, resolveLocation } from '../storage/location';
 import { locationOf } from './datasets';
+import { ADDRESS_VARIABLE } from './deployed/description/address';
 import { isDeployed } from './deployed/description/deployment';
 import { type Config, loadConfig, parseConfig } from './settings/config';
 import { createWorkspace, type Workspace, type WorkspaceOptions } from './workspace';
@@ -15,6 +16,10 @@ export interface OpenOptions extends WorkspaceOptions {
 
 export async function openWorkspace(options: OpenOptions): Promise<Workspace> {
   const given = options.config;
+  const address = process.env[ADDRESS_VARIABLE];
+  if (address && given === undefined && options.home === undefined && options.remote !== false)
+    return (await import('./deployed/client/connect')).connectTo(address, options);
+
   const config = typeof given === 'object' ? parseConfig(given, 'The configuration') : await loadConfig(given);
   if (config.wasFound) await refuseIfAmongData(config, options);
 

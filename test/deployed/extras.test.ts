@@ -63,7 +63,8 @@ async function run(rig: Rig, overrides = {}) {
   async function auditor(event) {
     if (event.action !== 'advance') return honest.auditor(event);
     const advance = await advanceAudit(rig.workspace, stateSchema.parse(event.state));
-    alerts.push(...[advance.report && alertOf(advance.report, 'r', advance)?.body].filter(Boolean));
+    const places = { receiptLocation: 'r', address: { account: '1', region: 'r', name: 'n' } };
+    alerts.push(...[advance.report && alertOf(advance.report, places, advance)?.body].filter(Boolean));
     return advance.state;
   }
   const before = (await rig.safe.history('v')).audits.length;

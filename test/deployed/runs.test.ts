@@ -3,10 +3,12 @@ import { alertOf, metricsOf } from '../../layers/app/deployed/runs/alert';
 import { advanceAudit, beginRun } from '../../layers/app/deployed/runs/audit-run';
 import { AnnouncedSealer, datasetsHolding } from '../../layers/app/deployed/runs/seal-events';
 import { ROUND_LIMITS } from '../../layers/app/deployed/runs/seal-run';
-import { overdueDatasets } from '../../layers/app/deployed/runs/watchdog';
+import { noteScheduled, overdueDatasets } from '../../layers/app/deployed/runs/watchdog';
 import { parseConfig } from '../../layers/app/settings/config';
 import { execute, type Functions, functionsOf } from '../../scripts/dev/state-machine';
 import { BLOCK, DAY, found, Harness, type HarnessOptions, objectsOf } from '../support/harness';
+
+const PLACES = { receiptLocation: 'r', address: { account: '111111111111', region: 'eu-west-1', name: 'acme' } };
 
 async function deployed(sizes: Record<string, number>, options?: HarnessOptions) {
   const harness = new Harness({ sealLimits: { shardPieces: 2 }, ...options });
@@ -191,6 +193,7 @@ describe('events', () => {
 
 test('a dataset is overdue when its first audit never comes, and when audits stop', async () => {
   const harness = await deployed(objectsOf(1), { dataset: { schedule: 'daily' } });
+  await noteScheduled(harness.workspace);
   const overdueAfter = (days) => ((harness.nowMs += days * DAY), overdueDatasets(harness.workspace));
   expect([await overdueAfter(0), await overdueAfter(1), await overdueAfter(1)]).toEqual([[], [], ['data']]);
   await run(harness);
@@ -213,14 +216,16 @@ test('an alert about many objects is short and printable, and an old finding doe
   };
 
   const first = await reportOf(failing(() => false));
-  const { subject, body } = alertOf(first, 'receipt.json')!;
+  const { subject, body } = alertOf(first, PLACES)!;
   expect(subject).toBe('SafeAudit: 30 new findings in data');
   expect(body).toContain('and 10 more');
+  expect(body).toContain(' export SAFEAUDIT_DEPLOYMENT=111111111111/eu-west-1/acme\n');
+  expect(body).not.toMatch(/^\s*safeaudit accept/m);
   expect(body).not.toMatch(/^forged line/m);
   expect(body).not.toContain('\u001b');
   expect(metricsOf(first)).toMatchObject({ Verdict: 1, OpenFindings: 30 });
 
   const second = await reportOf(failing((_side, { stage }) => stage === 'proofs'));
-  expect(alertOf(second, 'receipt.json')).toBeUndefined();
+  expect(alertOf(second, PLACES)).toBeUndefined();
   expect(metricsOf(second).Verdict).toBe(2);
 });

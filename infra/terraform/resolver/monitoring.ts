@@ -12,7 +12,12 @@ import { arnOf } from '../../../layers/cloud/aws/arn';
 
 function watchedIn(deployment: Deployment): Watched {
   const datasets = auditedIn(deployment).map(({ name }) => name);
-  return { names: new Names(deployment.name), stateMachineArn: stateMachineArnOf(deployment), datasets };
+  return {
+    names: new Names(deployment.name),
+    place: deployment,
+    stateMachineArn: stateMachineArnOf(deployment),
+    datasets,
+  };
 }
 
 export function alarmsOf(deployment: Deployment): Record<string, AlarmSpec> {

@@ -10,6 +10,11 @@ export function arnOf({ partition, account, region }: AwsPlace, service: string,
   return `arn:${partition}:${service}:${region}:${account}:${resource}`;
 }
 
+export function placeOfArn(arn: string): AwsPlace {
+  const [, partition = '', , region = '', account = ''] = arn.split(':');
+  return { partition, account, region };
+}
+
 export function regionOfArn(arn: string): string | undefined {
   return arn.split(':')[3];
 }

@@ -7,48 +7,56 @@ import * as aws from '../../../cloud/aws/inspection';
 import { Secrets } from '../../../cloud/aws/secrets';
 import { splitBucketLocation } from '../../../storage/location';
 import type { Examination, Observation } from '../../examination';
+import { requireDeployment, type Workspace } from '../../workspace';
 import { auditedIn, type Deployment, stateMachineArnOf, UPLOAD_BATCHES_AT_ONCE } from '../description/deployment';
 import { Names } from '../description/names';
 import { missingFrom, type PolicyNeed, policyNeeds } from '../description/grants';
 import type { DeployedDataset, DeployedVault } from '../description/reach';
+import { activityChecks } from './activity-checks';
 
-export function deploymentChecks(deployment: Deployment): Examination[] {
+export async function deploymentChecks(workspace: Workspace): Promise<Examination[]> {
+  const deployment = requireDeployment(workspace);
+  const { account, region, isRecalled } = deployment;
   const names = new Names(deployment.name);
-  const topic = arnOf(deployment, 'sns', names.alertTopic);
+  const hasStack = aws.hasStateMachine(stateMachineArnOf(deployment));
+  // Someone who may not look at the stack may still be allowed the rest.
+  const isUp = await hasStack.catch(() => true);
   return [
     {
       subject: 'stack',
       look: async () =>
-        (await aws.hasStateMachine(stateMachineArnOf(deployment)))
-          ? ['ok', `deployed in account ${deployment.account}, ${deployment.region}`]
-          : ['problem', `not deployed in account ${deployment.account}, ${deployment.region}. Run: cdk deploy --all`],
+        (await hasStack)
+          ? ['ok', `deployed in account ${account}, ${region}`]
+          : ['problem', `not deployed in account ${account}, ${region}. Run: cdk deploy --all`],
     },
-    {
-      subject: 'alerts',
-      look: async () =>
-        (await aws.hasConfirmedSubscriber(topic))
-          ? ['ok', `${topic} has a subscriber`]
-          : ['warning', `nobody would be told of damage. Set alerts.email, and confirm the email that ${topic} sends.`],
-    },
-    quotaCheck(deployment),
+    ...(isUp ? [alertsCheck(deployment), ...(await activityChecks(workspace))] : []),
+    ...(isUp && !isRecalled ? settingsChecks(deployment) : []),
+    ...(isRecalled ? [] : [quotaCheck(deployment)]),
     homeRegionCheck(deployment),
-    settingsCheck('prices and reports', deployment.region, names.settingsParameter, deployment.settings),
-    ...auditedIn(deployment).flatMap(({ name, parameter }) => [
-      settingsCheck(`${name}: settings`, deployment.region, `${names.datasetParameters}/${name}`, parameter),
-      ...tokenChecks(name, deployment.region, parameter),
-    ]),
+    ...auditedIn(deployment).flatMap(({ name, parameter }) => tokenChecks(name, region, parameter)),
     ...deployment.datasets.flatMap((dataset) => bucketChecks(deployment, dataset)),
     ...deployment.vaults.flatMap((vault) => storeChecks(deployment, vault)),
     ...deployment.groups.map(({ name }) =>
       secretCheck(
         `${name}: key manager`,
-        deployment.region,
+        region,
         names.groupSecret(name),
         'Create the group, and run: safeaudit key push',
       ),
     ),
     ...policyNeeds(deployment).map(policyCheck),
   ];
+}
+
+function alertsCheck(deployment: Deployment): Examination {
+  const topic = arnOf(deployment, 'sns', new Names(deployment.name).alertTopic);
+  return {
+    subject: 'alerts',
+    look: async () =>
+      (await aws.hasConfirmedSubscriber(topic))
+        ? ['ok', `${topic} has a subscriber`]
+        : ['warning', `nobody would be told of damage. Set alerts.email, and confirm the email that ${topic} sends.`],
+  };
 }
 
 function quotaCheck({ region, concurrency }: Deployment): Examination {
@@ -78,6 +86,17 @@ function homeRegionCheck({ home, region }: Deployment): Examination {
         ];
   }
   return { subject: "home's region", look };
+}
+
+function settingsChecks(deployment: Deployment): Examination[] {
+  const { region, settings } = deployment;
+  const names = new Names(deployment.name);
+  return [
+    settingsCheck('prices and reports', region, names.settingsParameter, settings),
+    ...auditedIn(deployment).map(({ name, parameter }) =>
+      settingsCheck(`${name}: settings`, region, `${names.datasetParameters}/${name}`, parameter),
+    ),
+  ];
 }
 
 function settingsCheck(subject: string, region: string, parameter: string, wanted: object): Examination {
@@ -117,42 +136,46 @@ function secretCheck(
 }
 
 function bucketChecks(deployment: Deployment, dataset: DeployedDataset): Examination[] {
-  const { name, site, kmsKeys, create, credentialsSecret } = dataset;
-  const { bucket } = splitBucketLocation(dataset.location);
+  const { name, create, credentialsSecret, isVolume } = dataset;
   if (credentialsSecret) return [secretCheck(`${name}: keys`, deployment.region, credentialsSecret)];
   if (create) return [];
-  const [events, encryption]: [Examination, Examination] = [
-    {
-      subject: `${name}: events`,
-      ifItFails: 'warning',
-      look: async () =>
-        (await aws.sendsEvents(site.region, bucket))
-          ? ['ok', `${bucket} sends events, so new objects are sealed as they arrive`]
-          : [
-              'warning',
-              `new objects wait for the scheduled run. To seal them sooner, turn on "Amazon EventBridge" in the properties of ${bucket}.`,
-            ],
-    },
-    {
-      subject: `${name}: encryption`,
-      ifItFails: 'warning',
-      look: async () => {
-        const key = await aws.defaultKmsKey(site.region, bucket);
-        if (key?.endsWith('alias/aws/s3') && site.account !== deployment.account)
-          return [
-            'problem',
-            `${bucket} encrypts with aws/s3, which the sealer cannot use from another account. Encrypt it with a key of your own.`,
-          ];
-        if (!key || key.endsWith('alias/aws/s3') || kmsKeys.some((arn) => arn.endsWith(key)))
-          return ['ok', 'no key is missing from kmsKeys'];
-        return [
-          key.includes('alias/') ? 'warning' : 'problem',
-          `${bucket} encrypts with ${key}. See that its ARN is in datasets.${name}.kmsKeys.`,
-        ];
-      },
-    },
+  return [
+    ...(isVolume ? [] : [eventsCheck(dataset)]),
+    // Only the file says which keys were granted.
+    ...(deployment.isRecalled ? [] : [encryptionCheck(deployment, dataset)]),
   ];
-  return dataset.isVolume ? [encryption] : [events, encryption];
+}
+
+function eventsCheck({ name, site, location }: DeployedDataset): Examination {
+  const { bucket } = splitBucketLocation(location);
+  async function look(): Promise<Observation> {
+    return (await aws.sendsEvents(site.region, bucket))
+      ? ['ok', `${bucket} sends events, so new objects are sealed as they arrive`]
+      : [
+          'warning',
+          `new objects wait for the scheduled run. To seal them sooner, turn on "Amazon EventBridge" in the properties of ${bucket}.`,
+        ];
+  }
+  return { subject: `${name}: events`, ifItFails: 'warning', look };
+}
+
+function encryptionCheck({ account }: Deployment, { name, site, location, kmsKeys }: DeployedDataset): Examination {
+  const { bucket } = splitBucketLocation(location);
+  async function look(): Promise<Observation> {
+    const key = await aws.defaultKmsKey(site.region, bucket);
+    const isAwsKey = key?.endsWith('alias/aws/s3');
+    if (isAwsKey && site.account !== account)
+      return [
+        'problem',
+        `${bucket} encrypts with aws/s3, which the sealer cannot use from another account. Encrypt it with a key of your own.`,
+      ];
+    if (!key || isAwsKey || kmsKeys.some((arn) => arn.endsWith(key))) return ['ok', 'no key is missing from kmsKeys'];
+    return [
+      key.includes('alias/') ? 'warning' : 'problem',
+      `${bucket} encrypts with ${key}. See that its ARN is in datasets.${name}.kmsKeys.`,
+    ];
+  }
+  return { subject: `${name}: encryption`, ifItFails: 'warning', look };
 }
 
 function policyCheck({ kind, resource, region, statements: wanted }: PolicyNeed): Examination {

@@ -4,7 +4,6 @@ import { SafeAuditError } from '../../../base/errors';
 import { auditorSecretOf, createIdentity, fingerprintOf } from '../../../chain/identity';
 import { Secrets } from '../../../cloud/aws/secrets';
 import { SECRET_BYTES } from '../../../crypto/blocks';
-import { failedWith } from '../../../storage/store';
 import { groupSecretText } from '../../group/key-manager';
 import { findRecord } from '../../group/open';
 import { FolderKeyring } from '../../keyring';
@@ -13,6 +12,7 @@ import { configMistake } from '../../settings/config';
 import { requireDeployment, type Workspace } from '../../workspace';
 import type { DeployedGroup } from '../description/deployment';
 import { Names } from '../description/names';
+import { unlessHomeNotMade } from './home';
 
 export interface PushedKey extends KeyInfo {
   /** The secret of each group that has a key manager. Null until the group has been created. */
@@ -44,10 +44,7 @@ export async function pushKey(workspace: Workspace): Promise<PushedKey> {
   const deployment = requireDeployment(workspace);
   const { home, keyring, keysFolder, engine } = workspace;
   // Before the first deployment there is no bucket. The sealer pins the identity, and refuses a secret that differs from it.
-  const pinned = await home.findIdentity().catch((error: unknown) => {
-    if (failedWith(error, 'unreachable')) return undefined;
-    throw error;
-  });
+  const pinned = await unlessHomeNotMade(home.findIdentity());
   const folder = new FolderKeyring(keysFolder);
   const local = await folder.read('owner');
   if (pinned && local) requireOwner(pinned, local, folder.placeOf('owner'));

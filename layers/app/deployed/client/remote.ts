@@ -16,7 +16,7 @@ import { auditedIn, stateMachineArnOf } from '../description/deployment';
 import { AUDIT_RUN } from '../runs/audit-run';
 import { RunFolder, type Side } from '../runs/run-folder';
 import { SEAL_REPORT } from '../runs/seal-run';
-import { type RunRequest, runRequestSchema, type RunState, stateSchema } from '../runs/state';
+import { messageIn, type RunRequest, runRequestSchema, type RunState, stateSchema } from '../runs/state';
 
 const FIRST_POLL_MS = 300;
 const SLOWEST_POLL_MS = 10_000;
@@ -95,7 +95,7 @@ async function follow(
       runId,
       folder,
       spentUsd: () => runSpendUsd(workspace, { dataset, runId, startedMs }),
-      failure: new SafeAuditError('unavailable', `The run ${arn} failed. ${failure}`),
+      failure: new SafeAuditError('unavailable', `The run ${arn} failed. ${messageIn(failure)}`),
     };
   }
 }

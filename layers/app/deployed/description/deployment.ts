@@ -57,6 +57,8 @@ export interface Deployment extends AwsPlace {
   /** `prices` and `reports` as the functions read them, from a parameter. */
   readonly settings: Pick<Config, 'reports'> & { readonly prices?: object };
   readonly tags: Readonly<Record<string, string>>;
+  /** It was read back from AWS, with no file to hold it against. */
+  readonly isRecalled?: boolean;
 }
 
 /** Everything that has runs. */

@@ -1,16 +1,21 @@
 /** The alarms and the dashboard, as both CDK and Terraform declare them. Findings have an alert of their own. */
+import type { AwsPlace } from '../../../cloud/aws/arn';
+import { exportOf } from './address';
 import type { Names } from './names';
 
 /** The lowest value of the Verdict metric at which something planned was not proved. */
 const INCOMPLETE = 2;
-const BUDGET_ALARM_PERCENT = 80;
+export const BUDGET_ALARM_PERCENT = 80;
 const USUAL_PERIOD_SECONDS = 300;
 /** Holds a report of the hourly watchdog, however the two are aligned. */
 const WATCHDOG_PERIOD_SECONDS = 7200;
 const UNFINISHED = { failed: 'ExecutionsFailed', 'timed-out': 'ExecutionsTimedOut', aborted: 'ExecutionsAborted' };
 
+export const RUNBOOK = "SafeAudit's docs/runbook.md has the steps, and says how to get the command.";
+
 export interface Watched {
   readonly names: Names;
+  readonly place: AwsPlace;
   readonly stateMachineArn: string;
   readonly datasets: readonly string[];
 }
@@ -47,45 +52,50 @@ function runMetric({ stateMachineArn }: Watched, metric: string): MetricSpec {
   return { namespace: 'AWS/States', metric, dimensions: { StateMachineArn: stateMachineArn }, statistic: 'Sum' };
 }
 
-function alarm(id: string, metric: MetricSpec, advice: string, changes?: Partial<AlarmSpec>): AlarmSpec {
-  const description = `${advice} The steps are in SafeAudit's docs/runbook.md.`;
-  const usual = { periodSeconds: USUAL_PERIOD_SECONDS, threshold: 1, missesSilence: false };
-  return { id, ...metric, description, ...usual, ...changes };
-}
-
 export function alarmsFor(watched: Watched): AlarmSpec[] {
-  const { names, datasets } = watched;
+  const { names, place, datasets } = watched;
+  const alarm = (
+    id: string,
+    metric: MetricSpec,
+    meaning: string,
+    command: string,
+    changes?: Partial<AlarmSpec>,
+  ): AlarmSpec => {
+    const commands = `${exportOf({ ...place, name: names.deployment })}; safeaudit ${command}`;
+    const usual = { periodSeconds: USUAL_PERIOD_SECONDS, threshold: 1, missesSilence: false };
+    return { id, ...metric, description: `${meaning} ${RUNBOOK} Start with: ${commands}`, ...usual, ...changes };
+  };
   const dimensions = { QueueName: names.deadLetterQueue };
   return [
     alarm(
       'overdue',
       ownMetric(watched, 'OverdueDatasets'),
-      'A scheduled audit has not happened, or the hourly check for that has stopped. Run "safeaudit status".',
+      'A scheduled audit has not happened, or the hourly check for that has stopped.',
+      'doctor',
       { periodSeconds: WATCHDOG_PERIOD_SECONDS, missesSilence: true },
     ),
     alarm(
       'budget',
       ownMetric(watched, 'BudgetUsedPercent'),
-      `A dataset has used ${BUDGET_ALARM_PERCENT}% of its monthly budget. At 100% its audits stop. Run "safeaudit report".`,
+      `A dataset has used ${BUDGET_ALARM_PERCENT}% of its monthly budget. At 100% its audits stop.`,
+      'doctor',
       { periodSeconds: WATCHDOG_PERIOD_SECONDS, threshold: BUDGET_ALARM_PERCENT },
     ),
     ...Object.entries(UNFINISHED).map(([how, metric]) =>
-      alarm(
-        `run-${how}`,
-        runMetric(watched, metric),
-        `A run ended as ${how}. Open the state machine ${names.stateMachine}.`,
-      ),
+      alarm(`run-${how}`, runMetric(watched, metric), `A run ended as ${how}.`, 'doctor'),
     ),
     alarm(
       'dead-letters',
       { namespace: 'AWS/SQS', metric: 'ApproximateNumberOfMessagesVisible', dimensions, statistic: 'Maximum' },
-      `Uploads could not be sealed, or the hourly check or the monthly report failed. See ${names.deadLetterQueue}, and run "safeaudit doctor".`,
+      'Uploads could not be sealed, or the hourly check or the monthly report failed.',
+      'doctor',
     ),
     ...datasets.map((dataset) =>
       alarm(
         `inconclusive-${dataset}`,
         ownMetric(watched, 'Verdict', dataset),
-        `An audit of ${dataset} could not prove all that it planned to. Run "safeaudit status ${dataset}".`,
+        `An audit of ${dataset} could not prove all that it planned to.`,
+        `audit ${dataset} --remote`,
         { threshold: INCOMPLETE },
       ),
     ),

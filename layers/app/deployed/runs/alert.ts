@@ -3,35 +3,47 @@ import type { AuditReport } from '../../../audit/auditor/conclude';
 import { healthLines } from '../../../audit/health-wording';
 import { groupBy } from '../../../base/lists';
 import { formatCount, plural, printable } from '../../../base/text';
+import { type DeploymentAddress, exportOf } from '../description/address';
+import { RUNBOOK } from '../description/monitoring';
 import type { AuditAdvance } from './audit-run';
 
 const KEYS_SHOWN = 20;
+const PURPOSE_COLUMNS = 25;
 const HOUR_MS = 3_600_000;
 
-function adviceOf({ dataset, kind }: AuditReport['receipt'], isRepairing: boolean): string[] {
-  const steps = kind
-    ? [
-        `  ${isRepairing ? 'If any are left:          ' : 'Mend them:                '} safeaudit ${kind} repair ${dataset}`,
-      ]
-    : [
-        `  Bring them back:           safeaudit restore ${dataset} (try it first with --dry-run)`,
-        `  After restoring them:      safeaudit audit ${dataset} --remote`,
-        `  If the changes were meant: safeaudit accept ${dataset} --all --reason "why" --remote`,
-      ];
+function adviceOf(
+  { dataset, kind }: AuditReport['receipt'],
+  address: DeploymentAddress,
+  isRepairing: boolean,
+): string[] {
+  // No line starts with its command, so that pasting them all accepts nothing.
+  const steps = [
+    ['Reach the deployment', exportOf(address)],
+    ['See them all', `safeaudit findings ${dataset}`],
+    ...(kind
+      ? [[isRepairing ? 'If any are left' : 'Mend them', `safeaudit ${kind} repair ${dataset}`]]
+      : [
+          ['See what can be restored', `safeaudit restore ${dataset} --dry-run`],
+          ['Restore them', `safeaudit restore ${dataset}`],
+          ['Or, if they were meant', `safeaudit accept ${dataset} --all --reason "WHY"`],
+        ]),
+    ['Then audit again', `safeaudit audit ${dataset} --remote`],
+  ];
   return [
     ...(isRepairing
       ? ['The repairer is rebuilding the shares on S3 and S3-compatible stores, and another audit will follow.']
       : []),
-    'Next, in the folder that holds safeaudit.yaml:',
-    `  See them all:              safeaudit findings ${dataset} --remote`,
-    ...steps,
+    ...(kind ? [] : ['If nobody expected this, first stop whatever writes to the bucket.']),
+    `Next, with credentials for account ${address.account}:`,
+    ...steps.map(([purpose, command]) => `  ${`${purpose}:`.padEnd(PURPOSE_COLUMNS)} ${command}`),
+    RUNBOOK,
   ];
 }
 
 /** Undefined unless there are findings that no earlier audit reported. */
 export function alertOf(
   { receipt, newFindings }: AuditReport,
-  receiptLocation: string,
+  { receiptLocation, address }: { receiptLocation: string; address: DeploymentAddress },
   { state, health = {} }: Partial<AuditAdvance> = {},
 ): { subject: string; body: string } | undefined {
   const { dataset, newFindingCount, findingCount, problems } = receipt;
@@ -43,14 +55,14 @@ export function alertOf(
   const among = newFindings.length < newFindingCount ? `the first ${newFindings.length}: ` : '';
   const lines = [
     `The audit of "${dataset}" at ${receipt.startedAt} found ${plural(newFindingCount, 'newly damaged object')} (${among}${kinds.join(', ')}).`,
-    `In all, ${formatCount(findingCount)} of ${plural(receipt.objects, 'object')} have an open finding.`,
+    `In all, it has ${plural(findingCount, 'open finding')} among ${plural(receipt.objects, 'object')}.`,
     ...problems.map(({ message }) => `The audit was not complete: ${message}`),
     ...healthLines(health),
     '',
     ...shown.map(({ kind, key, lastGoodAt }) => `  ${kind}: ${key}  (last good ${lastGoodAt})`),
     ...(newFindingCount > shown.length ? [`  and ${formatCount(newFindingCount - shown.length)} more`] : []),
     '',
-    ...adviceOf(receipt, state?.next === 'repair'),
+    ...adviceOf(receipt, address, state?.next === 'repair'),
     '',
     `These findings stay open${receipt.kind ? ' until they are mended' : ''}, and are not announced again.`,
     `Receipt: ${receiptLocation}`,

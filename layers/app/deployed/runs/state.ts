@@ -59,10 +59,14 @@ export const stepEventSchema = z.object({
 export type StepEvent = z.output<typeof stepEventSchema>;
 export type StepReply = { readonly again: false } | ({ readonly again: true } & StepEvent);
 
-/** A function's error arrives as JSON in `Cause`. */
+/** A function's error arrives as JSON in a cause. */
+export function messageIn(cause: string): string {
+  const quoted = /"errorMessage": ?("(?:[^"\\]|\\.)*")/.exec(cause)?.[1];
+  return (quoted ? (JSON.parse(quoted) as string) : cause).slice(0, 1000);
+}
+
 function messageOfCaught({ Error: name, Cause: cause }: z.output<typeof caughtSchema>): string {
-  const quoted = /"errorMessage": ?("(?:[^"\\]|\\.)*")/.exec(cause ?? '')?.[1];
-  return (quoted ? (JSON.parse(quoted) as string) : (cause ?? name ?? 'no reason was given')).slice(0, 1000);
+  return messageIn(cause ?? name ?? 'no reason was given');
 }
 
 export function ended(state: RunState): RunState {

@@ -6,27 +6,42 @@ import { leasesOf } from './lease';
 
 const SLACK_SHARE = 0.25;
 const SLACK_MS = 60 * 60_000;
+const DATASETS_IN_FLIGHT = 8;
 const FIRST_SEEN = 'first-seen';
 
-export async function overdueDatasets(workspace: Workspace): Promise<string[]> {
-  const isOverdue = async ([name, { schedule }]: [string, Workspace['config']['datasets'][string]]): Promise<
-    string[]
-  > => {
-    if (!schedule) return [];
-    const dueWithinMs = schedule.periodMs * (1 + SLACK_SHARE) + SLACK_MS;
-    // A ledger that cannot be read is no sign of life.
-    const sinceMs = await lastSignOfLifeMs(workspace, name).catch(() => 0);
-    return workspace.now() - sinceMs > dueWithinMs ? [name] : [];
+function scheduledIn({ config }: Workspace): { name: string; periodMs: number }[] {
+  return Object.entries(config.datasets).flatMap(([name, { schedule }]) =>
+    schedule ? { name, periodMs: schedule.periodMs } : [],
+  );
+}
+
+/** Starts the clock of each dataset that has none, so that one whose first audit never comes is missed too. */
+export async function noteScheduled(workspace: Workspace): Promise<void> {
+  const note = async ({ name }: { name: string }): Promise<void> => {
+    const leases = await leasesOf(workspace.home, name);
+    if (!(await ifFound(leases.stat(FIRST_SEEN))))
+      await unlessTaken(leases.put(FIRST_SEEN, new Uint8Array(), { ifAbsent: true }));
   };
-  return (await pMap(Object.entries(workspace.config.datasets), isOverdue, { concurrency: 8 })).flat();
+  await pMap(scheduledIn(workspace), note, { concurrency: DATASETS_IN_FLIGHT });
+}
+
+/** It writes nothing. */
+export async function overdueDatasets(workspace: Workspace): Promise<string[]> {
+  const overdue = await pMap(
+    scheduledIn(workspace),
+    async ({ name, periodMs }) => {
+      // A ledger that cannot be read is no sign of life.
+      const sinceMs = await lastSignOfLifeMs(workspace, name).catch(() => 0);
+      return workspace.now() - sinceMs > periodMs * (1 + SLACK_SHARE) + SLACK_MS ? name : [];
+    },
+    { concurrency: DATASETS_IN_FLIGHT },
+  );
+  return overdue.flat();
 }
 
 /** When the last audit ended or, before the first, when the watchdog first saw the dataset. */
 async function lastSignOfLifeMs({ home, now }: Workspace, name: string): Promise<number> {
   const ledger = (await home.findIdentity()) && (await (await home.booksOf(name)).ledger.chain.latest());
   if (ledger) return Date.parse(ledger.body.summary.finishedAt);
-  const leases = await leasesOf(home, name);
-  const seen = await ifFound(leases.stat(FIRST_SEEN));
-  if (!seen) await unlessTaken(leases.put(FIRST_SEEN, new Uint8Array(), { ifAbsent: true }));
-  return seen?.modifiedMs ?? now();
+  return (await ifFound((await leasesOf(home, name)).stat(FIRST_SEEN)))?.modifiedMs ?? now();
 }

@@ -1,0 +1,33 @@
+/** A deployment's home, whose bucket does not exist until the first deployment. */
+import { SafeAuditError } from '../../../base/errors';
+import type { Identity } from '../../../chain/identity';
+import { Home } from '../../home';
+
+class HomeNotMade extends SafeAuditError {}
+
+/** Undefined before the first deployment, for the few commands that come before it. */
+export function unlessHomeNotMade<T>(reading: Promise<T>): Promise<T | undefined> {
+  return reading.catch((error: unknown) => {
+    if (error instanceof HomeNotMade) return undefined;
+    throw error;
+  });
+}
+
+/** The store's own advice, to create the bucket, would put it in the stack's way. */
+export class DeployedHome extends Home {
+  override findIdentity(): Promise<Identity | undefined> {
+    return this.explaining(super.findIdentity());
+  }
+
+  override datasetNames(): Promise<string[]> {
+    return this.explaining(super.datasetNames());
+  }
+
+  private explaining<T>(reading: Promise<T>): Promise<T> {
+    return reading.catch((cause: Error) => {
+      if ((cause.cause as Error | undefined)?.name !== 'NoSuchBucket') throw cause;
+      const message = `The bucket of the home, ${this.location}, does not exist. Deploy first, or check the account, the region and "home".`;
+      throw new HomeNotMade('unavailable', message, { cause });
+    });
+  }
+}
