@@ -1,69 +1,18 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Aws, Stack } from 'aws-cdk-lib';
-import { Key } from 'aws-cdk-lib/aws-kms';
-import { Bucket } from 'aws-cdk-lib/aws-s3';
+import { Aws } from 'aws-cdk-lib';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { parse } from 'yaml';
-import { AuditSide, DataBucket, HomeBucket, StorageSide, TagBucket } from '../../infra/cdk';
 import { sharedInventory } from '../../layers/app/deployed/costs/billing';
 import { deploymentOf } from '../../layers/app/deployed/description/deployment';
 import { parseConfig } from '../../layers/app/settings/config';
 import { DATASET_INVENTORY } from '../../layers/cost/model';
 import { installCfnLint } from '../../scripts/dev/emulators/python';
 import { run } from '../../scripts/dev/emulators/tools';
-import { appOf, HERE, newApp, permissionsIn, resourcesOf, statementsOf } from './synth';
+import { budgetUsd, datasetsOf, EXTRAS, FAR, keyArn, ownApp, TWO_ACCOUNTS } from './examples';
+import { appOf, HERE, permissionsIn, resourcesOf, statementsOf } from './synth';
 
-const FAR = { account: '222222222222', region: 'eu-west-1' };
-const keyArn = ({ account, region }, id) =>
-  `arn:aws:kms:${region}:${account}:key/${id.repeat(8)}-1111-2222-3333-444444444444`;
-const budgetUsd = { monthly: 5 };
-const TWO_ACCOUNTS = {
-  aws: { ...HERE, concurrency: 7, homeKey: keyArn(HERE, 'b') },
-  alerts: { email: 'ops@example.com' },
-  sites: { near: {}, far: FAR },
-  datasets: {
-    media: { location: 's3://media/raw', site: 'far', schedule: 'weekly', budgetUsd, kmsKeys: keyArn(FAR, 'a') },
-    made: { location: 's3://made', site: 'far', schedule: 'off', create: true, exclude: '{{a,b},c}' },
-    logs: { location: 's3://logs', site: 'near', schedule: 'cron(0 3 * * ? *)', budgetUsd },
-  },
-};
-const EXTRAS = {
-  datasets: {
-    archive: {
-      stores: ['s3://aaa', 's3://bbb/in', 's3://ccc', 's3://ddd'],
-      schedule: 'daily',
-      repair: true,
-      budgetUsd,
-    },
-    db: { kind: 'volume', location: 's3://disks/db', merger: true },
-  },
-  groups: { team: 's3://shared/team' },
-};
 const ROLE = (name) => `arn:aws:iam::${HERE.account}:role/safeaudit-${name}`;
-const datasetsOf = (count) =>
-  Object.fromEntries(
-    Array.from({ length: count }, (_, i) => [
-      `${'d'.repeat(58)}${i}`,
-      { location: `s3://${'b'.repeat(58)}${i}`, schedule: 'daily', budgetUsd },
-    ]),
-  );
-
-/** Someone else's app, with both sides in one stack. */
-function ownApp(change: { storage?: object; audit?: object; dataset?: object } = {}) {
-  const app = newApp();
-  const stack = new Stack(app, 'Own');
-  const homeBucket = new HomeBucket(stack, 'Home');
-  const bucket = new DataBucket(stack, 'Data', { encryptionKey: new Key(stack, 'Key', { enableKeyRotation: true }) });
-  const site = new StorageSide(stack, 'Storage', {
-    homeBucket,
-    tagBucket: new TagBucket(stack, 'Tags'),
-    datasets: [{ name: 'photos', bucket, prefix: 'photos', settings: { sweep: '30d', budgetUsd }, ...change.dataset }],
-    ...change.storage,
-  });
-  new AuditSide(stack, 'Audit', { homeBucket, sites: [site], ...change.audit });
-  return app;
-}
 
 const starter = appOf({}, { account: Aws.ACCOUNT_ID, region: Aws.REGION });
 const twoAccounts = appOf(TWO_ACCOUNTS);
@@ -251,40 +200,6 @@ describe('vaults, volumes and groups', () => {
       ({ POWERTOOLS_SERVICE_NAME }) => POWERTOOLS_SERVICE_NAME === 'auditor',
     );
     expect(secrets.size).toBe(sharedInventory(Number(SAFEAUDIT_KEY_MANAGERS)).secret);
-  });
-
-  const google = {
-    cloud: 'gcp',
-    region: 'us-central1',
-    tagStore: 'gs://ttt',
-    prover: 'https://p.example',
-    tokenSecret: 't',
-  };
-  const served = (location) => ({ location, prover: 'https://serve.example', tokenSecret: 't' });
-  const vault = (stores, more?) => ({ v: { stores: ['s3://aaa', 's3://bbb', ...stores], schedule: 'off', ...more } });
-  test.each([
-    [vault(['s3://ccc', 's3://ddd'], { repair: true }), 'datasets.v.budgetUsd.monthly: the repairer needs a budget'],
-    [
-      vault([served('gs://ccc'), served('az://acme/ddd')], { repair: true, budgetUsd }),
-      'datasets.v.repair: the repairer must reach 3',
-    ],
-    [vault(['s3://ccc', '/mnt/d'], { repair: true }), 'datasets.v.stores.3: a deployment cannot reach a folder'],
-    [vault(['gs://ccc', 'gs://ddd']), 'datasets.v.stores.3.site: a prover outside AWS serves one store'],
-    [
-      vault(['s3://ccc', { location: 's3://ddd', endpoint: 'https://s3.example' }]),
-      'datasets.v.stores.3.endpoint: the functions have no keys',
-    ],
-    [vault(['s3://ccc', 's3://home/d']), 'datasets.v.stores.3.location: it lies within s3://home'],
-    [
-      { ...vault(['s3://ccc', 's3://all/d']), all: { location: 's3://all' } },
-      'datasets.all.location: it holds the vault "v"',
-    ],
-    [
-      { v: { kind: 'volume', location: 'gs://vvv', merger: true, schedule: 'off' } },
-      'datasets.v.merger: the stack makes one only',
-    ],
-  ])('mistake %# is refused, with its field', (datasets, message) => {
-    expect(() => appOf({ home: 's3://home', sites: { google }, datasets })).toThrow(message);
   });
 });
 
@@ -495,49 +410,4 @@ test('the most datasets allowed fit the limits of CloudFormation and IAM', () =>
     resourcesOf(app, 'safeaudit', type).map(({ PolicyDocument }) => JSON.stringify(PolicyDocument).length);
   expect(Math.max(...sizesOf('IAM::Policy'))).toBeLessThan(10_240);
   expect(Math.max(0, ...sizesOf('IAM::ManagedPolicy'))).toBeLessThan(6144);
-});
-
-describe('mistakes fail at synth, naming the field', () => {
-  const media = { location: 's3://media', schedule: 'daily', budgetUsd };
-  test.each([
-    ['datasets.media.schedule', { datasets: { media: { location: 's3://media' } } }],
-    ['datasets.media.schedule', { datasets: { media: { ...media, schedule: 'often' } } }],
-    ['datasets.media.budgetUsd.monthly', { datasets: { media: { ...media, budgetUsd: { perRun: 1 } } } }],
-    ['datasets.media.budgetUsd', { aws: { region: 'ap-south-2' }, datasets: { media } }],
-    ['datasets.media.site', { datasets: { media: { ...media, location: 'gs://media' } } }],
-    ['sites.g.region', { sites: { g: { cloud: 'gcp' } }, datasets: { media: { ...media, location: 'gs://media' } } }],
-    ['datasets.media.site', { datasets: { media: { ...media, site: 'nowhere' } } }],
-    ['datasets.media.location', { home: 's3://media', datasets: { media } }],
-    ['datasets.media.kmsKeys[0]', { datasets: { media: { ...media, kmsKeys: 'alias/media' } } }],
-    ['datasets.media.endpoint', { datasets: { media: { ...media, endpoint: 'https://s3.example.com' } } }],
-    ['datasets.media', { datasets: { media: { ...media, exclude: Array(9).fill('x'.repeat(1000)) } } }],
-    ['datasets', { datasets: { media: { location: './folder' } } }],
-    ['datasets', { datasets: datasetsOf(51) }],
-    ['home', { home: './folder' }],
-    ['aws.name', { aws: { name: 'aws-audit' } }],
-  ])('%s', (field, config) => {
-    expect(() => appOf(config)).toThrow(`: ${field}: `);
-  });
-
-  test.each([
-    ['Own/Storage: datasets.photos.schedule', { dataset: { schedule: 'often' } }],
-    ['unknown field "swep"', { dataset: { settings: { swep: '30d' } } }],
-    ['Own/Audit: aws.concurrency', { audit: { concurrency: 0 } }],
-    ['Own/Audit: sites.main', { audit: { deploymentName: 'other' } }],
-    ['cannot be a token', { dataset: { prefix: Aws.STACK_NAME } }],
-  ])('in props: %s', (message, change) => {
-    expect(() => ownApp(change)).toThrow(message);
-  });
-
-  test('in props: data within the home', () => {
-    const stack = new Stack(newApp(), 'Own');
-    const bucket = Bucket.fromBucketName(stack, 'Shared', 'shared');
-    const props = {
-      homeBucket: bucket,
-      tagBucket: bucket,
-      tagPrefix: 'tags',
-      datasets: [{ name: 'a', bucket, prefix: 'runs' }],
-    };
-    expect(() => new StorageSide(stack, 'Storage', props)).toThrow('datasets.a: it lies within the home');
-  });
 });

@@ -51,7 +51,7 @@ export async function isRuleEnabled(region: string, name: string): Promise<boole
 }
 
 export async function queueBacklog(region: string, name: string): Promise<{ url: string; messages: number }> {
-  const client = new SQSClient(clientConfig(region));
+  const client = new SQSClient({ ...clientConfig(region), useQueueUrlAsEndpoint: false });
   const { QueueUrl } = await ask(`find the queue ${name}`, client.send(new GetQueueUrlCommand({ QueueName: name })));
   // A message that someone has just read is hidden for a while.
   const AttributeNames = ['ApproximateNumberOfMessages', 'ApproximateNumberOfMessagesNotVisible'] as const;

@@ -61,8 +61,17 @@ export async function fire(project: Project, names: Names, rule: string, atMs = 
 }
 
 /** Has the deployment report on this month, as it will on the first of the next. */
-export async function monthlyReport(project: Project, names: Names) {
+export async function monthlyReport(
+  project: Project,
+  names: Names,
+  home = splitBucketLocation(names.bucket('home', EMULATED_PLACE)),
+) {
   const month = monthOf(Date.now());
   await fire(project, names, names.reportRule, startOf(month, 1));
-  return { month, report: JSON.parse(await homeOf(project, names).text(`reports/${month}/safeaudit-${month}.json`)) };
+  return {
+    month,
+    report: JSON.parse(
+      await bucketOf(project, home.bucket).text(`${home.prefix}reports/${month}/safeaudit-${month}.json`),
+    ),
+  };
 }

@@ -1,25 +1,36 @@
 /** The deployment on ministack, which enforces IAM. The home lies within the data bucket, the hardest case to fence. */
 import { CreateFunctionCommand, InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import {
+  DeleteObjectCommand,
+  GetObjectCommand,
+  ListObjectsV2Command,
+  PutObjectCommand,
+  S3Client,
+} from '@aws-sdk/client-s3';
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import { SESClient, VerifyEmailIdentityCommand } from '@aws-sdk/client-ses';
 import { GetTopicAttributesCommand, SetTopicAttributesCommand, SNSClient } from '@aws-sdk/client-sns';
 import { CliCredentialsStackSynthesizer } from 'aws-cdk-lib';
 import { zipSync } from 'fflate';
+import { NamedRole } from '../../../infra/cdk/roles';
 import { Names } from '../../../layers/app/deployed/description/names';
 import { startMinistack } from '../../../scripts/dev/emulators/ministack';
 import { EMULATED_PLACE, Project } from '../../../scripts/dev/emulators/project';
 import { appOf } from '../../infra/synth';
-import { ask, bucketOf, DEPLOY_TIMEOUT_MS, eventually } from './deployed';
+import { ask, bucketOf, DEPLOY_TIMEOUT_MS, eventually, fire, monthlyReport } from './deployed';
 import { extras } from './extras';
 
 const DATA = 'shared';
 /** Not one that the stacks make, which would be TLS only. */
 const TAGS = 'tags';
 const EXTRAS = 'safeaudit-extras';
+const FINANCE = 'finance@acme.example';
+const names = new Names('safeaudit');
 const CONFIG = {
   home: `s3://${DATA}/home`,
   sites: { main: { tagStore: `s3://${TAGS}`, tagStoreExists: true } },
-  datasets: { media: { location: `s3://${DATA}`, schedule: 'off', budgetUsd: { monthly: 1 } } },
+  datasets: { media: { location: `s3://${DATA}`, schedule: 'cron(0 0 29 2 ? *)', budgetUsd: { monthly: 1 } } },
+  reports: { to: FINANCE },
 };
 
 const TopicArn = `arn:aws:sns:us-east-1:${EMULATED_PLACE.account}:safeaudit-alerts`;
@@ -42,7 +53,7 @@ async function letTopicTakeHttp() {
 beforeAll(async () => {
   ministack = await startMinistack();
   project = new Project(ministack.endpoint);
-  const { datasets, groups } = await extras(project, new Names('safeaudit')).prepare();
+  const { datasets, groups } = await extras(project, names).prepare();
   const config = { ...CONFIG, datasets: { ...CONFIG.datasets, ...datasets }, groups };
   project.configure(config);
   const data = bucketOf(project, DATA);
@@ -51,6 +62,8 @@ beforeAll(async () => {
   for (const key of ['a.txt', 'b.txt', 'datasets/media/ledger/c.txt']) await data.put(key, key.repeat(1000));
   await project.cdk('bootstrap');
   const app = appOf(config, EMULATED_PLACE, { defaultStackSynthesizer: new CliCredentialsStackSynthesizer() });
+  // ministack checks this one action against "*", whatever path is asked for.
+  for (const each of app.node.findAll()) if (each instanceof NamedRole) each.allow(['ssm:GetParametersByPath'], ['*']);
   await project.cdk('deploy', '--all', '--require-approval', 'never', '--app', app.synth().directory);
   await letTopicTakeHttp();
 }, DEPLOY_TIMEOUT_MS);
@@ -105,10 +118,28 @@ test('with only its own permissions, the deployment seals, audits, alerts and re
     findings: [{ key: 'b.txt', kind: 'missing' }],
   });
   expect(await alerts()).toMatchObject([{ Subject: 'SafeAudit: 1 new finding in media' }]);
-  // The hourly check and the monthly report cannot run here: ministack checks GetParametersByPath against "*".
-  const report = await ask(project, 'report');
+});
+
+test('so it seals an upload, makes its hourly check, and writes and sends its report', async () => {
+  const data = bucketOf(project, DATA);
+  await data.put('upload.txt', 'new');
+  const body = JSON.stringify({ detail: { bucket: { name: DATA }, object: { key: 'upload.txt' } } });
+  const Payload = JSON.stringify({ Records: [{ messageId: 'm', body }] });
+  const reply = await new LambdaClient(project.connection).send(
+    new InvokeCommand({ FunctionName: names.sealer, Payload }),
+  );
+  expect(JSON.parse(reply.Payload!.transformToString())).toEqual({ batchItemFailures: [] });
+  expect((await ask(project, 'ls', 'media')).objects).toContainEqual(expect.objectContaining({ key: 'upload.txt' }));
+
+  await fire(project, names, names.watchdogRule);
+  await new SESClient(project.connection).send(new VerifyEmailIdentityCommand({ EmailAddress: FINANCE }));
+  const { report } = await monthlyReport(project, names, { bucket: DATA, prefix: 'home/' });
   expect(report.audits).toMatchObject({ intact: 1, damaged: 1 });
   expect(report.total.oneOffUsd).toBeGreaterThan(0);
+  // A refusal to record usage is only a warning in the log.
+  const { Contents } = await data.s3.send(new ListObjectsV2Command({ Bucket: DATA, Prefix: 'home/usage/' }));
+  for (const record of [/media\/[\w-]+\.seal~/, /_shared\/.*\.watch~/, /_shared\/.*\.report~/])
+    expect(Contents!.map(({ Key }) => Key)).toContainEqual(expect.stringMatching(record));
 });
 
 test('the prover reads data and the identity, but no secret and no more of the home, and writes nothing', async () => {

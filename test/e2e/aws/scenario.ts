@@ -1,6 +1,6 @@
 /** A deployment's life on LocalStack, whichever tool deploys it. Each test goes on from the one before. */
 import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { CloudWatchClient, DescribeAlarmsCommand } from '@aws-sdk/client-cloudwatch';
 import { CloudWatchLogsClient, paginateFilterLogEvents } from '@aws-sdk/client-cloudwatch-logs';
 import { EventBridgeClient, ListTargetsByRuleCommand, RemoveTargetsCommand } from '@aws-sdk/client-eventbridge';
@@ -14,6 +14,7 @@ import {
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { SESClient, VerifyEmailIdentityCommand } from '@aws-sdk/client-ses';
 import { ListExecutionsCommand, SFNClient } from '@aws-sdk/client-sfn';
+import { graphRowsFor } from '../../../layers/app/deployed/description/monitoring';
 import { Names } from '../../../layers/app/deployed/description/names';
 import { randomHex } from '../../../layers/base/bytes';
 import { arnOf } from '../../../layers/cloud/aws/arn';
@@ -53,6 +54,21 @@ const FILES = {
   empty: Buffer.alloc(0),
 };
 
+/** The data points that CloudWatch makes of one line of embedded metrics. */
+function pointsIn(line) {
+  return line._aws.CloudWatchMetrics.flatMap(({ Namespace: namespace, Dimensions, Metrics }) =>
+    Dimensions.flatMap((keys) => {
+      const dimensions = Object.fromEntries(keys.map((key) => [key, line[key]]));
+      return Metrics.map(({ Name: metric }) => ({ namespace, metric, dimensions, value: line[metric] }));
+    }),
+  );
+}
+
+/** CloudWatch matches a series only if all of this is equal. */
+function seriesOf({ namespace, metric, dimensions }): string {
+  return [namespace, metric, ...Object.entries(dimensions).sort()].join(' ');
+}
+
 export function runScenario(
   tool: DeploymentTool,
   ...extenders: ((project: Project, names: Names) => Extension)[]
@@ -68,6 +84,7 @@ export function runScenario(
   const safeaudit = (...args: string[]) => ask(project, ...args);
   const extensions = extenders.map((extend) => extend(project, names));
   let alerts: () => Promise<Alert[]>;
+  let alertText: string;
 
   const configure = (inboxSettings = {}, additions: Addition[] = []) => {
     const joined = (part: keyof Addition) => Object.assign({}, ...additions.map((each) => each[part]));
@@ -123,6 +140,7 @@ export function runScenario(
     for (const [key, bytes] of Object.entries(FILES)) await media.put(key, bytes);
     configure();
     expect(await safeaudit('key', 'push')).toMatchObject({ exit: 0, created: true });
+    expect(await safeaudit('key', 'backup', 'backup.secret')).toMatchObject({ exit: 0 });
     await tool.deploy(project);
     alerts = await project.subscribe(arnOf(EMULATED_PLACE, 'sns', names.alertTopic));
   }, DEPLOY_TIMEOUT_MS);
@@ -214,12 +232,20 @@ export function runScenario(
     const received = await alerts();
     expect(received).toMatchObject([{ Subject: 'SafeAudit: 2 new findings in media' }]);
     for (const { kind, key } of findings) expect(received[0].Message).toContain(`${kind}: ${key}  (last good 20`);
-    expect(await safeaudit('findings', 'media')).toMatchObject({ findings });
+    alertText = received[0].Message;
   });
 
-  test('accepting them makes the dataset intact again', async () => {
-    expect(await safeaudit('accept', 'media', '--all', '--reason', 'meant')).toMatchObject({ exit: 0 });
-    expect(await safeaudit('audit', 'media', '--remote', '--full')).toMatchObject({ exit: 0, verdict: 'intact' });
+  test("the alert's own commands, with no safeaudit.yaml, accept them and find the dataset intact", async () => {
+    const laptop = new Project(endpoint);
+    const paste = async (start: string) => {
+      const [exporting, command] = ['export', `safeaudit ${start}`].map((word) => alertText.match(`${word} .*`)![0]);
+      const script = `safeaudit() { "${process.execPath}" "${resolve('dist/scripts/cli/main.js')}" "$@" --json; }`;
+      return JSON.parse((await laptop.run('sh', '-c', [script, exporting, command].join('\n'))).stdout);
+    };
+    expect((await paste('findings')).findings).toHaveLength(2);
+    expect(await paste('accept')).toMatchObject({ accepted: 2 });
+    expect(await paste('audit')).toMatchObject({ verdict: 'intact' });
+    laptop.remove();
   });
 
   test('a broken prover makes the audit inconclusive', async () => {
@@ -230,30 +256,38 @@ export function runScenario(
     expect(result.error).toBeUndefined();
   });
 
-  test('the alarms watch the metrics that the auditor emits, and name the topic', async () => {
+  test('every alarm and graph watches something that is really there, and every alarm names the topic', async () => {
     await fire(project, names, names.watchdogRule);
     const { MetricAlarms } = await cloudWatch.send(new DescribeAlarmsCommand({ AlarmNamePrefix: name }));
-    const wanted = {
-      'inconclusive-media': (verdict) => verdict === 3,
-      overdue: (count) => count === 0,
-      budget: (percent) => percent > 0 && percent < 5,
-    };
-    for (const [alarmName, isWanted] of Object.entries(wanted)) {
-      const alarm = MetricAlarms!.find(({ AlarmName }) => AlarmName === `${name}-${alarmName}`)!;
-      expect(alarm.AlarmActions).toEqual([arnOf(EMULATED_PLACE, 'sns', names.alertTopic)]);
-      const dimensions = Object.fromEntries(alarm.Dimensions!.map(({ Name, Value }) => [Name, Value]));
-      const line = await eventually(async () => {
-        const found = (await metricLines()).find(
-          (each) => each.Dataset === dimensions.Dataset && isWanted(each[alarm.MetricName!]),
-        );
-        expect(found).toMatchObject(dimensions);
-        return found;
-      }, 20_000);
-      const [{ Namespace, Dimensions }] = line._aws.CloudWatchMetrics;
-      expect([Namespace, ...Dimensions[0].sort()]).toEqual([alarm.Namespace, ...Object.keys(dimensions).sort()]);
-    }
-    const spends = (await metricLines()).filter(({ SpendUsd }) => SpendUsd > 0);
-    expect(new Set(spends.map(({ Dataset }) => Dataset))).toEqual(new Set(['media', 'inbox']));
+    const alarms = MetricAlarms!.map(({ AlarmName, AlarmActions, Namespace, MetricName, Dimensions, Threshold }) => {
+      expect(AlarmActions).toEqual([arnOf(EMULATED_PLACE, 'sns', names.alertTopic)]);
+      const dimensions = Object.fromEntries(Dimensions!.map(({ Name, Value }) => [Name, Value]));
+      return { id: AlarmName!.slice(name.length + 1), namespace: Namespace, metric: MetricName, dimensions, Threshold };
+    });
+    const [{ stateMachineArn }] = await executions();
+    const graphs = graphRowsFor({ names, place: EMULATED_PLACE, stateMachineArn, datasets: ['media', 'inbox'] });
+    const watched = [...alarms, ...graphs.flat().flatMap(({ lines }) => lines)];
+
+    const emitted = await eventually(async () => {
+      const points = (await metricLines()).flatMap(pointsIn);
+      const known = new Set(points.map(seriesOf));
+      const own = watched.filter(({ namespace }) => !namespace!.startsWith('AWS/'));
+      expect(own.map(seriesOf).filter((series) => !known.has(series))).toEqual([]);
+      return points;
+    }, 20_000);
+    const isCrossed = (alarm) => emitted.some((at) => seriesOf(at) === seriesOf(alarm) && at.value >= alarm.Threshold);
+    // The broken prover, and the audit that its budget did not cover.
+    expect(new Set(alarms.filter(isCrossed).map(({ id }) => id))).toEqual(
+      new Set(['inconclusive-inbox', 'inconclusive-media']),
+    );
+    for (const metric of ['SpendUsd', 'BudgetUsedPercent'])
+      expect(emitted.some((at) => at.metric === metric && at.value > 0)).toBe(true);
+
+    const dimensionsIn = (namespace) =>
+      alarms.filter((each) => each.namespace === namespace).map((each) => each.dimensions);
+    expect(dimensionsIn('AWS/States')).toEqual(Array(3).fill({ StateMachineArn: stateMachineArn }));
+    // Doctor has found the queue of this name.
+    expect(dimensionsIn('AWS/SQS')).toEqual([{ QueueName: names.deadLetterQueue }]);
   });
 
   test("the month's report is stored, and emailed with its files", async () => {
@@ -289,7 +323,7 @@ export function runScenario(
     const after = await safeaudit('history', 'media');
     expect(after.audits.slice(-before.audits.length)).toEqual(before.audits);
     expect(after.audits.map(({ verdict }) => verdict)).toEqual(expect.arrayContaining(['damaged', 'inconclusive']));
-    expect(after.acceptances).toMatchObject([{ reason: 'meant' }]);
+    expect(after.acceptances).toMatchObject([{ reason: 'WHY' }]);
   });
 
   for (const each of extensions) each.addTests();

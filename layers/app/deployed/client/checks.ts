@@ -8,7 +8,13 @@ import { Secrets } from '../../../cloud/aws/secrets';
 import { splitBucketLocation } from '../../../storage/location';
 import type { Examination, Observation } from '../../examination';
 import { requireDeployment, type Workspace } from '../../workspace';
-import { auditedIn, type Deployment, stateMachineArnOf, UPLOAD_BATCHES_AT_ONCE } from '../description/deployment';
+import {
+  auditedIn,
+  DEPLOY,
+  type Deployment,
+  stateMachineArnOf,
+  UPLOAD_BATCHES_AT_ONCE,
+} from '../description/deployment';
 import { Names } from '../description/names';
 import { missingFrom, type PolicyNeed, policyNeeds } from '../description/grants';
 import type { DeployedDataset, DeployedVault } from '../description/reach';
@@ -27,7 +33,7 @@ export async function deploymentChecks(workspace: Workspace): Promise<Examinatio
       look: async () =>
         (await hasStack)
           ? ['ok', `deployed in account ${account}, ${region}`]
-          : ['problem', `not deployed in account ${account}, ${region}. Run: cdk deploy --all`],
+          : ['problem', `not deployed in account ${account}, ${region}. ${DEPLOY}`],
     },
     ...(isUp ? [alertsCheck(deployment), ...(await activityChecks(workspace))] : []),
     ...(isUp && !isRecalled ? settingsChecks(deployment) : []),
@@ -104,7 +110,7 @@ function settingsCheck(subject: string, region: string, parameter: string, wante
     const deployed = await aws.parameterValue(region, parameter);
     return deployed !== undefined && isDeepStrictEqual(JSON.parse(deployed), JSON.parse(JSON.stringify(wanted)))
       ? ['ok', 'deployed as configured']
-      : ['warning', 'what is deployed differs from the configuration. Run: cdk deploy --all'];
+      : ['warning', `what is deployed differs from the configuration. ${DEPLOY}`];
   }
   return { subject, look };
 }

@@ -19,6 +19,14 @@ export class DeployedHome extends Home {
     return this.explaining(super.findIdentity());
   }
 
+  override async identity(): Promise<Identity> {
+    if ((await this.findIdentity()) ?? (await this.datasetNames()).length > 0) return super.identity();
+    throw new SafeAuditError(
+      'usage',
+      `Nothing is sealed in ${this.location} yet. Wait for the first scheduled run, or run: safeaudit seal NAME --remote`,
+    );
+  }
+
   override datasetNames(): Promise<string[]> {
     return this.explaining(super.datasetNames());
   }

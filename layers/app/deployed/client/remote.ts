@@ -12,7 +12,7 @@ import type { SealOptions, SealReport } from '../../seal';
 import { parseInput } from '../../settings/units';
 import { requireDeployment, type Workspace } from '../../workspace';
 import { runSpendUsd } from '../costs/spending';
-import { auditedIn, stateMachineArnOf } from '../description/deployment';
+import { auditedIn, DEPLOY, stateMachineArnOf } from '../description/deployment';
 import { AUDIT_RUN } from '../runs/audit-run';
 import { RunFolder, type Side } from '../runs/run-folder';
 import { SEAL_REPORT } from '../runs/seal-run';
@@ -62,9 +62,11 @@ async function follow(
   if (!auditedIn(deployment).some(({ name }) => name === dataset)) {
     throw new SafeAuditError(
       'usage',
-      `"${dataset}" is not deployed. Give it a bucket in ${workspace.config.source}, and run: cdk deploy --all`,
+      `"${dataset}" is not deployed. Give it a bucket in ${workspace.config.source}. ${DEPLOY}`,
     );
   }
+  // The run would fail, and raise an alarm.
+  if (side === 'audit') await workspace.home.identity();
   const executions = new Executions(deployment.region);
   const startedMs = workspace.now();
   const runId = newRunId(startedMs);

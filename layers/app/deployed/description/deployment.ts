@@ -30,6 +30,8 @@ export const DEPLOYMENT_TAG = 'safeaudit:deployment';
 /** Late enough for the last runs of the month before to have ended. */
 export const REPORT_SCHEDULE = 'cron(0 6 1 * ? *)';
 
+export const DEPLOY = 'Run "cdk deploy --all", or "terraform apply".';
+
 /** One that has a key manager. */
 export interface DeployedGroup {
   readonly name: string;
