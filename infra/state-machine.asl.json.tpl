@@ -6,16 +6,7 @@
       "Type": "Task",
       "Resource": "${auditor}",
       "Parameters": { "action": "begin", "execution.$": "$$.Execution.Id", "input.$": "$" },
-      "Retry": [
-        {
-          "ErrorEquals": ["Lambda.TooManyRequestsException"],
-          "IntervalSeconds": 5,
-          "BackoffRate": 2,
-          "MaxAttempts": 6,
-          "JitterStrategy": "FULL"
-        },
-        { "ErrorEquals": ["States.ALL"], "IntervalSeconds": 2, "BackoffRate": 3, "MaxAttempts": 3 }
-      ],
+      "Retry": ${retry},
       "Next": "What next?"
     },
     "What next?": {
@@ -35,16 +26,7 @@
       "Comment": "What is sealed is audited even when sealing fails",
       "Resource": "${sealer}",
       "Parameters": { "action": "advance", "state.$": "$" },
-      "Retry": [
-        {
-          "ErrorEquals": ["Lambda.TooManyRequestsException"],
-          "IntervalSeconds": 5,
-          "BackoffRate": 2,
-          "MaxAttempts": 6,
-          "JitterStrategy": "FULL"
-        },
-        { "ErrorEquals": ["States.ALL"], "IntervalSeconds": 2, "BackoffRate": 3, "MaxAttempts": 3 }
-      ],
+      "Retry": ${retry},
       "Catch": [{ "ErrorEquals": ["States.ALL"], "ResultPath": "$.sealError", "Next": "Advance audit" }],
       "Next": "What next?"
     },
@@ -65,16 +47,7 @@
             "Type": "Task",
             "Comment": "A step that fails leaves no result, which the next advance notices",
             "Resource": "${sealer}",
-            "Retry": [
-              {
-                "ErrorEquals": ["Lambda.TooManyRequestsException"],
-                "IntervalSeconds": 5,
-                "BackoffRate": 2,
-                "MaxAttempts": 6,
-                "JitterStrategy": "FULL"
-              },
-              { "ErrorEquals": ["States.ALL"], "IntervalSeconds": 2, "BackoffRate": 3, "MaxAttempts": 3 }
-            ],
+            "Retry": ${retry},
             "Catch": [{ "ErrorEquals": ["States.ALL"], "Next": "Seal shard over" }],
             "Next": "More to seal?"
           },
@@ -94,16 +67,7 @@
       "Type": "Task",
       "Resource": "${auditor}",
       "Parameters": { "action": "advance", "state.$": "$" },
-      "Retry": [
-        {
-          "ErrorEquals": ["Lambda.TooManyRequestsException"],
-          "IntervalSeconds": 5,
-          "BackoffRate": 2,
-          "MaxAttempts": 6,
-          "JitterStrategy": "FULL"
-        },
-        { "ErrorEquals": ["States.ALL"], "IntervalSeconds": 2, "BackoffRate": 3, "MaxAttempts": 3 }
-      ],
+      "Retry": ${retry},
       "Catch": [{ "ErrorEquals": ["States.ALL"], "ResultPath": "$.auditError", "Next": "Abort" }],
       "Next": "What next?"
     },
@@ -124,16 +88,7 @@
             "Type": "Task",
             "Comment": "A step that fails leaves no result, which the next advance notices",
             "Resource": "${auditor}",
-            "Retry": [
-              {
-                "ErrorEquals": ["Lambda.TooManyRequestsException"],
-                "IntervalSeconds": 5,
-                "BackoffRate": 2,
-                "MaxAttempts": 6,
-                "JitterStrategy": "FULL"
-              },
-              { "ErrorEquals": ["States.ALL"], "IntervalSeconds": 2, "BackoffRate": 3, "MaxAttempts": 3 }
-            ],
+            "Retry": ${retry},
             "Catch": [{ "ErrorEquals": ["States.ALL"], "Next": "Audit shard over" }],
             "Next": "More to audit?"
           },
@@ -154,16 +109,7 @@
       "Comment": "What was rebuilt is audited even when the repair fails",
       "Resource": "${repairer}",
       "Parameters": { "action": "repair", "state.$": "$" },
-      "Retry": [
-        {
-          "ErrorEquals": ["Lambda.TooManyRequestsException"],
-          "IntervalSeconds": 5,
-          "BackoffRate": 2,
-          "MaxAttempts": 6,
-          "JitterStrategy": "FULL"
-        },
-        { "ErrorEquals": ["States.ALL"], "IntervalSeconds": 2, "BackoffRate": 3, "MaxAttempts": 1 }
-      ],
+      "Retry": ${retryOnce},
       "Catch": [{ "ErrorEquals": ["States.ALL"], "ResultPath": "$.repairError", "Next": "Advance audit" }],
       "Next": "What next?"
     },
@@ -172,16 +118,7 @@
       "Resource": "${auditor}",
       "Parameters": { "action": "abort", "state.$": "$" },
       "ResultPath": null,
-      "Retry": [
-        {
-          "ErrorEquals": ["Lambda.TooManyRequestsException"],
-          "IntervalSeconds": 5,
-          "BackoffRate": 2,
-          "MaxAttempts": 6,
-          "JitterStrategy": "FULL"
-        },
-        { "ErrorEquals": ["States.ALL"], "IntervalSeconds": 2, "BackoffRate": 3, "MaxAttempts": 3 }
-      ],
+      "Retry": ${retry},
       "Catch": [{ "ErrorEquals": ["States.ALL"], "ResultPath": null, "Next": "Aborted" }],
       "Next": "Aborted"
     },

@@ -1,5 +1,5 @@
 /** Runs the deployed definition in this process, and counts what Step Functions limits and the emulators do not. */
-import { readFileSync } from 'node:fs';
+import { definitionOf } from '../../layers/app/deployed/description/definition';
 import { abortAudit, advanceAudit, beginRun, stepAudit } from '../../layers/app/deployed/runs/audit-run';
 import { repairVault } from '../../layers/app/deployed/runs/repair-run';
 import { advanceSeal, ROUND_LIMITS, stepSeal } from '../../layers/app/deployed/runs/seal-run';
@@ -53,8 +53,8 @@ function valueAt(data: unknown, path: string): unknown {
 }
 
 function definition(): Machine {
-  const template = readFileSync(require.resolve('#state-machine'), 'utf8');
-  return JSON.parse(template.replaceAll('${concurrency}', '1').replace(/\$\{(\w+)\}/g, '$1')) as Machine;
+  const functions = { sealer: 'sealer', auditor: 'auditor', repairer: 'repairer' };
+  return JSON.parse(definitionOf({ ...functions, partition: 'aws', concurrency: 1 })) as Machine;
 }
 
 export async function execute({ home }: Workspace, functions: Functions, input: RunRequest): Promise<Execution> {
