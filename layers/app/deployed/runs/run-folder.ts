@@ -1,10 +1,8 @@
 /** Drives a job through the home bucket: one function stores its shards, many run them, and one reads the results. */
-import { gunzipSync, gzipSync } from 'node:zlib';
 import pMap, { pMapIterable } from 'p-map';
-import { z } from 'zod';
 import type { Purse } from '../../../audit/budget';
 import type { Done, Job } from '../../../audit/job';
-import { decodeJson, encodeJson, FORMAT, formatSchema } from '../../../base/codec';
+import { encodeJson } from '../../../base/codec';
 import { SafeAuditError } from '../../../base/errors';
 import { MAX_PAGE_BYTES } from '../../../base/limits';
 import { splitBucketLocation } from '../../../storage/location';
@@ -12,14 +10,12 @@ import { withPrefix } from '../../../storage/prefixed';
 import { ifFound, type Store, unlessTaken } from '../../../storage/store';
 import type { Home } from '../../home';
 import { StoredPurse } from '../costs/purse';
+import { packRunFile, unpackRunFile } from './run-file';
 import type { RunState, StepEvent, StepReply } from './state';
 
 const FILES_IN_FLIGHT = 4;
 const MAX_FILE_BYTES = 4 * MAX_PAGE_BYTES;
 const FILE_NAME = /\.(shard|result)$/;
-
-// The values were written minutes earlier, by this code, where only its own role can write.
-const fileSchema = z.object({ format: formatSchema, value: z.unknown() });
 
 export type Side = 'seal' | 'audit';
 type Run = Pick<RunState, 'dataset' | 'runId' | 'pass'>;
@@ -28,6 +24,14 @@ type Stage = NonNullable<RunState['stage']>;
 interface StoredStep<Result> {
   readonly result: Result;
   readonly isLast: boolean;
+}
+
+interface PackedStep {
+  readonly file: string;
+  readonly index: number;
+  readonly part: number;
+  readonly shard: Uint8Array;
+  readonly result?: Uint8Array;
 }
 
 export class RunFolder {
@@ -43,19 +47,26 @@ export class RunFolder {
   }
 
   put(name: string, value: unknown): Promise<void> {
-    return this.store.put(name, gzipSync(encodeJson({ format: FORMAT, value }), { level: 1 }));
+    return this.store.put(name, packRunFile(value));
   }
 
   async find<T>(name: string): Promise<T | undefined> {
     const bytes = await ifFound(this.store.get(name, MAX_FILE_BYTES));
-    const what = `${name} in ${this.store.location}`;
-    return bytes && (decodeJson(gunzipSync(bytes, { maxOutputLength: MAX_FILE_BYTES }), fileSchema, what).value as T);
+    return bytes && this.unpack<T>(name, bytes);
   }
 
   async get<T>(name: string): Promise<T> {
-    const value = await this.find<T>(name);
-    if (value !== undefined) return value;
+    return this.unpack<T>(name, await this.bytesOf(name));
+  }
+
+  private async bytesOf(name: string): Promise<Uint8Array> {
+    const bytes = await ifFound(this.store.get(name, MAX_FILE_BYTES));
+    if (bytes) return bytes;
     throw new SafeAuditError('unavailable', `${name} is gone from ${this.store.location}. Start a new run.`);
+  }
+
+  private unpack<T>(name: string, bytes: Uint8Array): Promise<T> {
+    return unpackRunFile(bytes, `${name} in ${this.store.location}`) as Promise<T>;
   }
 
   /** What one stage's shards and their retries have spent. */
@@ -107,19 +118,28 @@ export class RunFolder {
 
   /** Follows the plan, not the files that happen to be there, so that a missing result is a failure. */
   async *resultsOf<Shard, Result>({ name, shards }: Stage): AsyncGenerator<Done<Shard, Result>> {
-    const stepsOf = async (index: number, part = 0): Promise<Done<Shard, Result>[]> => {
+    const fetchStep = async (index: number, part = 0): Promise<PackedStep> => {
       const file = `${name}/${index}-${part}`;
-      const [shard, stored] = await Promise.all([
-        this.get<Shard>(`${file}.shard`),
-        this.find<StoredStep<Result>>(`${file}.result`),
+      const [shard, result] = await Promise.all([
+        this.bytesOf(`${file}.shard`),
+        ifFound(this.store.get(`${file}.result`, MAX_FILE_BYTES)),
       ]);
-      if (!stored)
-        return [{ shard, failure: `a function ended without a result; its log says why (run ${this.run.runId}).` }];
-      return [{ shard, result: stored.result }, ...(stored.isLast ? [] : await stepsOf(index, part + 1))];
+      return { file, index, part, shard, result };
     };
-    const indexes = Array(shards).keys();
-    for await (const steps of pMapIterable(indexes, (index) => stepsOf(index), { concurrency: FILES_IN_FLIGHT }))
-      yield* steps;
+    // Unpacked, a few results of a full roll call would fill the auditor's memory, so only packed ones wait.
+    const firstSteps = pMapIterable(Array(shards).keys(), (index) => fetchStep(index), {
+      concurrency: FILES_IN_FLIGHT,
+    });
+    for await (let step of firstSteps) {
+      for (; ; step = await fetchStep(step.index, step.part + 1)) {
+        const shard = await this.unpack<Shard>(`${step.file}.shard`, step.shard);
+        const stored = step.result && (await this.unpack<StoredStep<Result>>(`${step.file}.result`, step.result));
+        yield stored
+          ? { shard, result: stored.result }
+          : { shard, failure: `a function ended without a result; its log says why (run ${this.run.runId}).` };
+        if (!stored || stored.isLast) break;
+      }
+    }
   }
 
   async countSteps(): Promise<{ done: number; planned: number }> {
