@@ -1,5 +1,4 @@
 /** Results as sentences and tables, for the commands that show the same things. */
-import Table from 'cli-table3';
 import type {
   AuditResult,
   ExportResult,
@@ -11,7 +10,7 @@ import type {
   Unproved,
 } from '../../layers/app';
 import { healthLines } from '../../layers/audit/health-wording';
-import { formatBytes, formatCount, plural, printable } from '../../layers/base/text';
+import { formatBytes, formatCount, plural } from '../../layers/base/text';
 import { describeUnpriced } from '../../layers/cost/unpriced';
 
 const SHOWN = 20;
@@ -37,33 +36,16 @@ export function formatTime(time: string): string {
   return `${time.slice(0, 10)} ${time.slice(11, 19)}Z`;
 }
 
+/** Users' text goes in the last column, where its width on a terminal does not matter. */
 export function tableOf(head: string[], rows: string[][]): string[] {
-  const border = [
-    'top',
-    'top-mid',
-    'top-left',
-    'top-right',
-    'bottom',
-    'bottom-mid',
-    'bottom-left',
-    'bottom-right',
-    'left',
-    'left-mid',
-    'mid',
-    'mid-mid',
-    'right',
-    'right-mid',
-  ];
-  const table = new Table({
-    head,
-    chars: { ...Object.fromEntries(border.map((name) => [name, ''])), middle: '  ' },
-    style: { head: [], border: [], 'padding-left': 0, 'padding-right': 0 },
-  });
-  for (const row of rows) table.push(row.map(printable));
-  return table
-    .toString()
-    .split('\n')
-    .map((line) => line.trimEnd());
+  const all = [head, ...rows];
+  const widths = head.map((_, column) => all.reduce((widest, row) => Math.max(widest, row[column]!.length), 0));
+  return all.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column]!))
+      .join('  ')
+      .trimEnd(),
+  );
 }
 
 export function firstFew<T>(items: readonly T[], total: number, lineOf: (item: T) => string): string[] {
@@ -154,7 +136,9 @@ export function auditLines(result: AuditResult): string[] {
   ];
 }
 
-export function nextStepLines({ dataset, kind, findings }: AuditResult): string[] {
+export function nextStepLines({ dataset, kind, findings, unprovedCount }: AuditResult): string[] {
+  if (kind === 'vault' && findings.length === 0)
+    return unlessZero([unprovedCount, `If a store is lost, and not just down or unmounted: safeaudit vault repair ${dataset}`]);
   if (kind) return unlessZero([findings.length, `To mend it: safeaudit ${kind} repair ${dataset}`]);
   const tags = findings.filter(({ kind }) => kind === 'tags-damaged').length;
   return unlessZero(

@@ -37,8 +37,8 @@ test.each([...commandsOf().keys()])('%s --help does not load the library', async
   });
 });
 
-test('the built command loads only three small packages for --help', async () => {
-  const heavy = Object.keys(dependencies).filter((name) => !['commander', 'cli-table3', 'pretty-bytes'].includes(name));
+test('the built command loads only two small packages for --help', async () => {
+  const heavy = Object.keys(dependencies).filter((name) => !['commander', 'pretty-bytes'].includes(name));
   const shell = refusing(new RegExp(`^(${heavy.join('|')})`));
   expect(await shell.run('vault', 'put', '--help')).toMatchObject({ code: 0, stderr: '' });
 });

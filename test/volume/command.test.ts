@@ -25,7 +25,9 @@ test('the commands work on plain folders, for a file of more than one run', asyn
     /Recovered blocks of 3 damaged runs/,
   );
   expect(readFileSync(shell.path('store/out.img')).compare(latest)).toBe(0);
+  expect(await shell.json('audit', 'vm')).toMatchObject({ exit: 1, verdict: 'damaged' });
   expect(await shell.json('volume', 'repair', 'vm')).toMatchObject({ exit: 0, version: 4 });
+  expect((await shell.run('status')).stdout).toMatch(/ damaged .*\n.*closed after its last audit/);
   expect(await shell.json('audit', 'vm')).toMatchObject({ exit: 0, verdict: 'intact' });
 
   const { volumes } = await shell.json('volume', 'status');

@@ -34,8 +34,10 @@ function rowOf(status: DatasetStatus): string[] {
   ];
 }
 
-function problemLines({ name, error, openFindings, unprovedObjects }: DatasetStatus): string[] {
+function problemLines({ name, error, lastAudit, openFindings, unprovedObjects }: DatasetStatus): string[] {
   if (error) return [error];
+  if (lastAudit?.verdict === 'damaged' && openFindings + unprovedObjects === 0)
+    return [`The findings of "${name}" were closed after its last audit. Next: safeaudit audit ${name}`];
   const open = unlessZero(
     [openFindings, plural(openFindings, 'open finding')],
     [unprovedObjects, plural(unprovedObjects, 'unproved object')],

@@ -22,7 +22,7 @@ function managerOption(): Option {
 }
 
 function rowOf(status: GroupStatus): string[] {
-  return [status.name, status.location, 'problem' in status ? status.problem : figuresOf(status)];
+  return [status.name, 'problem' in status ? 'error' : figuresOf(status), status.location];
 }
 
 /** A misspelt file's name would otherwise become a member. */
@@ -121,9 +121,13 @@ export function removeCommand(group: Command): void {
 
 async function printGroups({ safe, out }: Context): Promise<number> {
   const groups = await safe.groups.list();
-  if (groups.length === 0) out.notice('No groups. Make one with: safeaudit group create NAME LOCATION');
-  out.result({ groups }, groups.length > 0 ? tableOf(['NAME', 'LOCATION', 'MEMBERS'], groups.map(rowOf)) : []);
-  return groups.some((status) => 'problem' in status) ? EXIT_INCOMPLETE : EXIT_DONE;
+  const problems = groups.flatMap((status) => ('problem' in status ? status.problem : []));
+  if (groups.length === 0) out.notice('There are no groups. Start with: safeaudit group create NAME LOCATION');
+  out.result(
+    { groups },
+    groups.length > 0 ? [...tableOf(['NAME', 'MEMBERS', 'LOCATION'], groups.map(rowOf)), ...problems] : [],
+  );
+  return problems.length > 0 ? EXIT_INCOMPLETE : EXIT_DONE;
 }
 
 async function printMembers({ safe, out }: Context, name: string | undefined, options: Options): Promise<number> {
