@@ -62,6 +62,10 @@ export function reasonLines(
   return [...unlessZero([total, heading]), ...firstFew(items, total, ({ key, reason }) => `${key}  (${reason})`)];
 }
 
+export function deletionLine(dryRun: boolean, count: number, what: string): string {
+  return count === 0 ? 'Nothing to delete.' : `${dryRun ? 'Would delete' : 'Deleted'} ${what}.`;
+}
+
 export function findingLine({ key, kind, ranges = [], detail }: Finding): string {
   const shown = ranges.slice(0, SHOWN_RANGES).map(({ offset, length }) => `${offset}-${offset + length - 1}`);
   const more = ranges.length > shown.length ? ` and ${plural(ranges.length - shown.length, 'more range')}` : '';
@@ -138,7 +142,10 @@ export function auditLines(result: AuditResult): string[] {
 
 export function nextStepLines({ dataset, kind, findings, unprovedCount }: AuditResult): string[] {
   if (kind === 'vault' && findings.length === 0)
-    return unlessZero([unprovedCount, `If a store is lost, and not just down or unmounted: safeaudit vault repair ${dataset}`]);
+    return unlessZero([
+      unprovedCount,
+      `If a store is lost, and not just down or unmounted: safeaudit vault repair ${dataset}`,
+    ]);
   if (kind) return unlessZero([findings.length, `To mend it: safeaudit ${kind} repair ${dataset}`]);
   const tags = findings.filter(({ kind }) => kind === 'tags-damaged').length;
   return unlessZero(

@@ -3,6 +3,7 @@ import { formatBytes, plural } from '../../../layers/base/text';
 import { examples, run } from '../command';
 import { EXIT_DONE } from '../exit';
 import { dryRunOption } from '../options';
+import { deletionLine } from '../wording';
 
 export function cleanCommand(program: Command): void {
   program
@@ -19,9 +20,11 @@ export function cleanCommand(program: Command): void {
         const cleaned = await safe.clean(name, options);
         const { dryRun, packs, pages, bytes } = cleaned;
         out.result(cleaned, [
-          packs + pages === 0
-            ? 'Nothing to delete.'
-            : `${dryRun ? 'Would delete' : 'Deleted'} ${plural(packs, 'pack')} and ${plural(pages, 'page')} (${formatBytes(bytes)}).`,
+          deletionLine(
+            dryRun,
+            packs + pages,
+            `${plural(packs, 'pack')} and ${plural(pages, 'page')} (${formatBytes(bytes)})`,
+          ),
         ]);
         return EXIT_DONE;
       }),

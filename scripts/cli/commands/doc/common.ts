@@ -8,7 +8,7 @@ import { type Context, run } from '../../command';
 import { EXIT_DONE } from '../../exit';
 import type { Output } from '../../output';
 
-export const LOCATION = ['<location>', "the document's folder, or s3://, gs:// or az:// with its prefix"] as const;
+export const LOCATION = ['<location|name>', "the document's folder or prefix or, for the owner, its dataset"] as const;
 
 /** A forged or rolled-back head is damage to a document, as a changed leaf is. */
 export function runOnDocument(command: Command, work: (context: Context) => Promise<number>): Promise<void> {

@@ -5,7 +5,7 @@ import { plural } from '../../../../layers/base/text';
 import { examples } from '../../command';
 import { EXIT_DONE, EXIT_INCOMPLETE } from '../../exit';
 import { asOption } from '../../options';
-import { LOCATION, report, runOnDocument } from './common';
+import { report, runOnDocument } from './common';
 import { catCommand, editCommand, logCommand, spliceCommand } from './text';
 import { recoverCommand, repackCommand } from './upkeep';
 
@@ -14,7 +14,7 @@ function createCommand(doc: Command): void {
     .command('create')
     .summary('encrypt a text for a group')
     .description("Encrypt a text for a group, in an empty folder or prefix. The owner's is also sealed as a dataset.")
-    .argument(...LOCATION)
+    .argument('<location>', 'an empty folder, or s3://, gs:// or az:// with a prefix')
     .option('--group <name>', 'who may read and edit it')
     .option('--from <file>', 'the text to start with, in UTF-8 (default: none)')
     .option('--name <name>', "what to call the dataset (default: the location's last part)")

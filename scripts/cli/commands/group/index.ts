@@ -7,6 +7,7 @@ import { withAccessOptions } from '../../options';
 import { figuresOf } from './common';
 import { delegateCommand, issueCommand } from './keys';
 import { addCommand, lsCommand, removeCommand } from './members';
+import { pruneCommand } from './upkeep';
 
 function createCommand(group: Command): void {
   withAccessOptions(group.command('create'))
@@ -49,6 +50,14 @@ export function groupCommand(program: Command): void {
         'safeaudit group remove team bob@example.com',
       ),
     );
-  for (const register of [createCommand, addCommand, removeCommand, issueCommand, lsCommand, delegateCommand])
+  for (const register of [
+    createCommand,
+    addCommand,
+    removeCommand,
+    issueCommand,
+    lsCommand,
+    pruneCommand,
+    delegateCommand,
+  ])
     register(group);
 }

@@ -6,7 +6,7 @@ import { examples, run, wholeNumber } from '../../command';
 import { EXIT, EXIT_DONE } from '../../exit';
 import { budgetOption, dryRunOption, proverOption } from '../../options';
 import type { Output } from '../../output';
-import { auditLines, reasonLines, unlessZero } from '../../wording';
+import { auditLines, deletionLine, reasonLines, unlessZero } from '../../wording';
 import { type Access, infoLines, pendingLines, storesFrom, waitOption, withAccess, writing } from './common';
 
 function reportRepair(out: Output, result: Costed<VaultRepairResult>): number {
@@ -133,9 +133,11 @@ export function pruneCommand(vault: Command): void {
         );
         const { dryRun, versions, objects, freedBytes } = result;
         out.result(result, [
-          versions + objects === 0
-            ? 'Nothing to delete.'
-            : `${dryRun ? 'Would delete' : 'Deleted'} ${plural(versions, 'version')}, and ${plural(objects, 'object')} (${formatBytes(freedBytes)}) from the stores.`,
+          deletionLine(
+            dryRun,
+            versions + objects,
+            `${plural(versions, 'version')}, and ${plural(objects, 'object')} (${formatBytes(freedBytes)}) from the stores`,
+          ),
           ...pendingLines(result),
         ]);
         return EXIT_DONE;
