@@ -4,7 +4,8 @@ import { Chain, refOf } from '../../layers/chain/chain';
 import { numberedKey } from '../../layers/chain/numbering';
 import { documentChain, noteDocument } from '../../layers/group/documents';
 import { FaultyStore } from '../support/faulty-store';
-import { failure, TestGroup } from './fixtures';
+import { failure } from '../support/failure';
+import { TestGroup } from './fixtures';
 
 const ID = 'd0'.repeat(16);
 

@@ -24,10 +24,6 @@ export function idsOf(count: number, first = 0): string[] {
   return Array.from({ length: count }, (_, i) => `m${String(first + i).padStart(3, '0')}`);
 }
 
-export function failure(code: string, message: RegExp): object {
-  return { code, message: expect.stringMatching(message) };
-}
-
 export function openAs(key: MemberKey, store: Store, memory: Store = new FaultyStore()): Promise<GroupView> {
   const state = new GroupState(store, key.group.id, key.group.managerKey, new SeenHeads(memory));
   return GroupView.open(state, memberReader(key, memory, pool));

@@ -20,7 +20,8 @@ import { noteDocument } from '../../layers/group/documents';
 import { MAX_IDS_PER_REQUEST } from '../../layers/group/requests';
 import { temporaryFolder } from '../storage/helpers';
 import { collect } from '../support/collect';
-import { engine, failure, idsOf } from './fixtures';
+import { failure } from '../support/failure';
+import { engine, idsOf } from './fixtures';
 
 async function setUp(partitionSize = 8) {
   const folder = temporaryFolder();

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readMemberList } from '../../layers/app/group/list-file';
 import { temporaryFolder } from '../storage/helpers';
-import { failure } from './fixtures';
+import { failure } from '../support/failure';
 
 function read(content: string | Buffer) {
   const file = join(temporaryFolder(), 'list.csv');

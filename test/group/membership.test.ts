@@ -4,7 +4,8 @@ import { canonicalId } from '../../layers/group/members';
 import { SeenHeads } from '../../layers/group/seen';
 import { capacityOf } from '../../layers/group/state';
 import { FaultyStore } from '../support/faulty-store';
-import { failure, idsOf, TestGroup } from './fixtures';
+import { failure } from '../support/failure';
+import { idsOf, TestGroup } from './fixtures';
 
 const REMOVED = failure('usage', /was removed from the group "team"/);
 

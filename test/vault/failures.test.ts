@@ -2,7 +2,8 @@ import { costed } from '../../layers/app/costed';
 import { repairFindings } from '../../layers/app/vault/repair';
 import { collect } from '../support/collect';
 import { BLOCK, found } from '../support/harness';
-import { copyOf, failure, garble, PARCEL, QUICK, resetTo, Rig, STRIPE } from './rig';
+import { failure } from '../support/failure';
+import { copyOf, garble, PARCEL, QUICK, resetTo, Rig, STRIPE } from './rig';
 
 const SIZE = PARCEL + 3 * STRIPE;
 const verdicts = ({ stores }) => stores.map(({ verdict }) => verdict[0] + verdict[2]).join(' ');

@@ -15,7 +15,8 @@ import { anyKey, byBytes } from '../support/arbitraries';
 import { collect } from '../support/collect';
 import { Shell } from '../support/command';
 import { contentOf } from '../support/harness';
-import { copyOf, failure, garble, PARCEL, QUICK, Rig, STRIPE } from './rig';
+import { failure } from '../support/failure';
+import { copyOf, garble, PARCEL, QUICK, Rig, STRIPE } from './rig';
 
 test('any range of a file is read, wherever the stripes and parcels are cut', async () => {
   const size = 2 * PARCEL + 5;
@@ -95,6 +96,16 @@ test('a stream that fails stores no version, and writers at once all land', asyn
   const written = await Promise.all([rig.write('a', 5), rig.write('a', 5), rig.write('b', 5)]);
   expect(written.map(({ key, version }) => key + version).sort()).toEqual(['a1', 'a2', 'b1']);
   expect(await rig.audit()).toMatchObject({ verdict: 'intact', margin: 1 });
+});
+
+test("one object's writes land in the order of the calls, and their many small parcels come back together", async () => {
+  const [rig, shell] = [await Rig.holding({}), new Shell()];
+  const keys = [...'abcdefghij', 'a'];
+  const written = await Promise.all(keys.map((key, i) => rig.write(`d/${key}`, 5, `${i}`)));
+  expect(written.at(-1).version).toBe(2);
+  await rig.safe.vaults.get('v', 'd', shell.path('out'));
+  for (const key of keys)
+    expect(readFileSync(shell.path('out', key))).toEqual(contentOf(`${keys.lastIndexOf(key)}`, 5));
 });
 
 test('a file of many parcels is committed in parts, and appears only when whole', async () => {

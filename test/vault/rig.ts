@@ -115,7 +115,3 @@ export class Rig {
     return { ...this.shared, home: new Home(home, openStore), openStore, now: () => this.nowMs++ };
   }
 }
-
-export function failure(code: string, message: RegExp): object {
-  return { code, message: expect.stringMatching(message) };
-}

@@ -6,7 +6,8 @@ import { memberKeys } from '../../layers/vault/keys';
 import { MemoryStore } from '../../layers/storage/memory-store';
 import { Shell } from '../support/command';
 import { contentOf } from '../support/harness';
-import { copyOf, failure, garble, QUICK, resetTo, Rig } from './rig';
+import { failure } from '../support/failure';
+import { copyOf, garble, QUICK, resetTo, Rig } from './rig';
 
 const STORES = ['st1', 'st2', 'st3', 'st4'];
 
