@@ -26,7 +26,7 @@ const wordSchema = z.string().trim().min(1).max(100);
 const cloudSchema = wordSchema
   .toLowerCase()
   .transform((name) => (/^https?:\/\//.test(name) && URL.canParse(name) ? (providerOf(name) ?? 'aws') : name))
-  .refine((name) => /^[\w.-]+$/.test(name) && !VENDORS_OTHER_NAMES.test(name), {
+  .refine((name) => /^[\w-]+(\.[\w-]+)*$/.test(name) && !VENDORS_OTHER_NAMES.test(name), {
     error: `expected ${Object.keys(PRICE_LIST).join(', ')}, or the host name of an S3-compatible service`,
   });
 const ownPrices = Object.fromEntries(METER_NAMES.map((meter) => [meter, usdSchema.optional()]));

@@ -83,6 +83,7 @@ test.each([
   ['rates: [{ cloud: Amazon S3, read: 1 }]', 'expected aws, gcp'],
   ['rates: [{ cloud: aws, class: STANDARD., read: 1 }]', 'a storage class'],
   ['rates: [{ cloud: azure, region: West US, read: 1 }]', 'a region'],
+  ['rates: [{ cloud: aws., read: 1 }]', 'expected aws, gcp'],
   ['discount: 0.5', 'a percentage'],
   ['discount: 120%', 'a percentage'],
   ['rates: [{ cloud: aws, read: "0,004" }]', 'US dollars'],
