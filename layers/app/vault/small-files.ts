@@ -18,10 +18,7 @@ export interface SmallFile {
 }
 
 /** One outcome for each file. Each is open until all have been written. */
-export function writeSmallFiles(
-  root: string,
-  files: readonly SmallFile[],
-): Promise<PromiseSettledResult<void>[]> {
+export function writeSmallFiles(root: string, files: readonly SmallFile[]): Promise<PromiseSettledResult<void>[]> {
   const folders = new Map<string, Promise<void>>();
 
   async function write({ path, bytes, source }: SmallFile): Promise<void> {
