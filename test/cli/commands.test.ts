@@ -145,3 +145,9 @@ describe('serve', () => {
     expect(readdirSync(prover.folder)).toEqual(['identity.json', 'safeaudit.yaml']);
   });
 });
+
+test('a configuration with the short extension is not passed over in silence', async () => {
+  const shell = new Shell().write({ 'safeaudit.yml': 'home: ./elsewhere\n' });
+  expect(await shell.json('status')).toMatchObject(usageError(/safeaudit.yml is not read. Rename it/));
+  expect(await shell.json('status', '--config', 'safeaudit.yml')).toMatchObject({ exit: 0 });
+});

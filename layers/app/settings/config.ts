@@ -25,6 +25,7 @@ import {
 } from './units';
 
 const DEFAULT_FILE = 'safeaudit.yaml';
+const MISNAMED_FILE = 'safeaudit.yml';
 const MAX_RECIPIENTS = 50;
 /** Each has a function, a role and a policy of its own. */
 const MAX_GROUPS = 20;
@@ -361,7 +362,13 @@ export function parseConfig(value: unknown, source: string, baseDirectory = '.')
 
 /** Reads the file named, else `$SAFEAUDIT_CONFIG`, else `safeaudit.yaml` if the working directory has one. */
 export async function loadConfig(named = process.env.SAFEAUDIT_CONFIG || undefined): Promise<Config> {
-  if (named === undefined && !existsSync(DEFAULT_FILE)) return parseConfig({}, DEFAULT_FILE, '.');
+  if (named === undefined && !existsSync(DEFAULT_FILE)) {
+    if (!existsSync(MISNAMED_FILE)) return parseConfig({}, DEFAULT_FILE, '.');
+    throw new SafeAuditError(
+      'usage',
+      `${MISNAMED_FILE} is not read. Rename it ${DEFAULT_FILE}, or give it as --config.`,
+    );
+  }
   const file = named ?? DEFAULT_FILE;
   const bytes = await readUserFile(file, MAX_CONFIG_BYTES, 'configuration');
   const value = (await import('./config-file')).decodeConfigFile(bytes, file);
