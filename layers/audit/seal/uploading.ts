@@ -1,6 +1,5 @@
 /** Tags an object on its way to the store, so that the store is never trusted with a first read. */
 import { createHash } from 'node:crypto';
-import { isUint8Array } from 'node:util/types';
 import { pMapIterable } from 'p-map';
 import { MiB, randomHex, sha256Hex } from '../../base/bytes';
 import { SafeAuditError } from '../../base/errors';
@@ -35,8 +34,6 @@ async function* chunksOf(
   let offset = 0;
   let filled = 0;
   for await (const piece of source) {
-    if (!isUint8Array(piece))
-      throw new SafeAuditError('usage', 'The content must come as bytes. Give a stream that has no encoding set.');
     for (let at = 0; at < piece.length;) {
       if (offset === sizeBytes) throw wrongSize();
       chunk ??= new Uint8Array(Math.min(CHUNK_BYTES, sizeBytes - offset));
