@@ -16,10 +16,6 @@ export function sharedRuns<T>(work: () => Promise<T>): () => Promise<T> {
 export class TurnsByKey {
   private readonly lastByKey = new Map<string, Promise<unknown>>();
 
-  isBusy(key: string): boolean {
-    return this.lastByKey.has(key);
-  }
-
   async take<T>(key: string, work: () => Promise<T>): Promise<T> {
     const running = (this.lastByKey.get(key) ?? Promise.resolve()).then(work, work);
     this.lastByKey.set(key, running);
