@@ -1,5 +1,4 @@
 /** The auditor's use case. */
-import { z } from 'zod';
 import { emptyAudit, OverBudget, planAudit } from '../audit/auditor/begin';
 import { type AuditReport, concludeFailedAudit } from '../audit/auditor/conclude';
 import { type Patience, ProverClient } from '../audit/auditor/prover-client';
@@ -20,7 +19,8 @@ import { httpProver } from '../cloud/http-prover';
 import { AUTO_TIERED_CLASSES } from '../cost/meters';
 import { signerFromSeed } from '../crypto/signing';
 import { cloudOf } from '../storage/location';
-import { auditBudgetOf, type BudgetOptions, criticalPrefixesOf } from './costs/budgets';
+import { type AuditOptions, auditOptionsSchema, checkAuditOptions } from './audit-options';
+import { auditBudgetOf, criticalPrefixesOf } from './costs/budgets';
 import { auditPricingOf } from './costs/tariffs';
 import { listeningTo } from './costs/metering';
 import { placeOf } from './costs/places';
@@ -38,51 +38,13 @@ import { auditorSecret } from './keys';
 import { problemsInReading, requireHomeState } from './readable';
 import { type AuditResult, deliver, storedReport } from './receipts';
 import { proverTokenOf } from './settings/credentials';
-import { durationSchema, parseInput, shareSchema } from './settings/units';
-import { requireWritable } from './user-files';
+import { parseInput } from './settings/units';
 import { note, progressOf, type ProgressOptions, type Workspace } from './workspace';
 
 export const DEFAULT_CONFIDENCE = 0.99;
 export const DEFAULT_DAMAGE = 0.01;
 const ROLL_CALLS_IN_FLIGHT = 2;
 const PROOF_SHARDS_IN_FLIGHT = 2;
-/** Timers cannot wait longer. */
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
-
-export interface AuditOptions extends ProgressOptions, BudgetOptions {
-  /** Prove every block. */
-  readonly full?: boolean;
-  /** Prove these objects in full, and look at no others. */
-  readonly keys?: readonly string[];
-  /** The sample finds damage to this share of the blocks... @default '1%' */
-  readonly damage?: string | number;
-  /** ...with this probability. @default '99%' */
-  readonly confidence?: string | number;
-  /** Also prove the next slice of a pass that covers every block once in this period, such as '90d'. */
-  readonly sweep?: string;
-  /** The URL of `safeaudit serve`, a Lambda function's ARN, or a prover of your own. @default the configuration's, else one in this process */
-  readonly prover?: string | Prover;
-  /** @default $SAFEAUDIT_TOKEN */
-  readonly token?: string;
-  /** How long to wait for each answer, such as '10min'. @default grows with the work; none for the in-process prover */
-  readonly timeout?: string;
-  /** A file to copy the receipt to. The home keeps one in any case. */
-  readonly receipt?: string;
-}
-
-const optionsSchema = z.object({
-  full: z.boolean().optional(),
-  keys: z.array(z.string()).min(1).optional(),
-  damage: shareSchema.optional(),
-  confidence: shareSchema.optional(),
-  sweep: durationSchema.optional(),
-  timeout: durationSchema.pipe(z.number().max(MAX_TIMEOUT_MS, 'the longest time-out is 24 days')).optional(),
-});
-
-export async function checkAuditOptions(options: AuditOptions): Promise<void> {
-  parseInput(optionsSchema, options, 'Cannot audit');
-  if (options.receipt !== undefined) await requireWritable(options.receipt);
-}
 
 export async function audit(
   workspace: Workspace,
@@ -124,7 +86,7 @@ export async function beginAudit(
   name: string,
   options: AuditOptions,
 ): Promise<{ audit: Audit } | { audit: Audit; report: AuditReport }> {
-  const given = parseInput(optionsSchema, options, 'Cannot audit');
+  const given = parseInput(auditOptionsSchema, options, 'Cannot audit');
   const configured = configOf(workspace, name);
   const { confidence = configured?.confidence, damage: askedDamage = configured?.damage } = given;
   const damage = askedDamage ?? DEFAULT_DAMAGE;

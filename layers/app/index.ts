@@ -8,7 +8,7 @@ export type { StoreHealth, VaultHealth } from '../audit/store-health';
 export { type ErrorCode, SafeAuditError } from '../base/errors';
 export type { Identity } from '../chain/identity';
 export type { ProverServer } from '../cloud/prover-server';
-export type { AuditOptions } from './audit';
+export type { AuditOptions } from './audit-options';
 export type { AuditableStore, GetOptions, PutOptions, StoredObject } from './transfer/auditable-store';
 export type { CleanResult } from './clean';
 export type { Costed } from './costed';

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { Finding, Unproved } from '../audit/findings';
 import type { ProverServer } from '../cloud/prover-server';
-import { audit, type AuditOptions } from './audit';
+import { audit } from './audit';
+import type { AuditOptions } from './audit-options';
 import { clean, type CleanResult } from './clean';
 import { type Costed, costed } from './costed';
 import type { EstimateOptions, EstimateResult } from './costs/estimate';

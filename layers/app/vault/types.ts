@@ -1,6 +1,6 @@
 /** What the library takes and gives for vaults. */
 import type { Address } from '../../catalog/catalog';
-import type { AuditOptions } from '../audit';
+import type { AuditOptions } from '../audit-options';
 import type { NewKeyOptions } from '../managed';
 import type { AuditResult } from '../receipts';
 import type { GetOptions } from '../transfer/downloader';

@@ -5,7 +5,7 @@ import { type AuditRun, newRunId } from '../../../audit/auditor/run';
 import { decodeJson } from '../../../base/codec';
 import { SafeAuditError } from '../../../base/errors';
 import { Executions } from '../../../cloud/aws/executions';
-import { type AuditOptions, checkAuditOptions } from '../../audit';
+import { type AuditOptions, checkAuditOptions } from '../../audit-options';
 import { chooseDataset, configOf, requireOrdinary } from '../../datasets';
 import { type AuditResult, deliver, storedReport } from '../../receipts';
 import type { SealOptions, SealReport } from '../../seal';
