@@ -2,11 +2,11 @@
 import { Readable } from 'node:stream';
 import { pMapIterable } from 'p-map';
 import { messageOf, SafeAuditError } from '../base/errors';
+import { DAY_MS } from '../base/time';
 
 /** Planning runs this far ahead of the work, so that a progress bar learns its total early. */
 const PLAN_AHEAD_SHARDS = 16;
 
-const DAY_MS = 86_400_000;
 /** How long packs and pages outlive their last use. No job may commit after most of this, so none names what is gone. */
 export const GRACE_MS = 30 * DAY_MS;
 const MAX_JOB_MS = GRACE_MS - 5 * DAY_MS;

@@ -7,11 +7,12 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { randomHex, sha256Hex } from '../base/bytes';
+import { HOUR_MS } from '../base/time';
 import { withPrefix } from '../storage/prefixed';
 import type { Store } from '../storage/store';
 
 /** After this, the writer is taken to have died. */
-const NOTICE_MS = 60 * 60_000;
+const NOTICE_MS = HOUR_MS;
 const POLL_MS = 100;
 const NAME = /^([0-9a-f]{64})-(\d+)-[0-9a-f]+$/;
 

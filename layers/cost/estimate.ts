@@ -1,6 +1,7 @@
 /** What protecting a dataset will cost, and what the alternatives would. */
 import { groupBy, sumOf } from '../base/lists';
 import { formatBytes, plural } from '../base/text';
+import { DAY_MS } from '../base/time';
 import { downloadCost, providerChecksumCost } from './alternatives';
 import type { ListingSummary, SizeBand } from './listing-summary';
 import { isOffline, type MeterName } from './meters';
@@ -11,7 +12,6 @@ import { describeUnpriced } from './unpriced';
 import { classNameOf, LOCAL, Meter, type Place, quantityOf, type Usage } from './usage';
 import { fullWork, listingWork, sealingWork, stratifiedWork, totalOf } from './work';
 
-const DAY_MS = 86_400_000;
 const MONTH_MS = 30 * DAY_MS;
 const DEFAULT_SWEEP_MS = 90 * DAY_MS;
 /** However often it is read, an object costs at most the gap between the tiers each month: 0.019 of a wake-up's 0.036. */

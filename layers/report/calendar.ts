@@ -1,7 +1,6 @@
 /** Months and days, in UTC, as clouds bill them. */
+import { DAY_MS } from '../base/time';
 import { monthOf, requireMonth } from '../cost/usage-log';
-
-export const DAY_MS = 86_400_000;
 
 /** The first moment of the month, or of one that many months later. */
 export function startOf(month: string, monthsLater = 0): number {

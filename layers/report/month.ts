@@ -3,13 +3,14 @@
  *
  * A month stands on its own records, so its total is the same in its own report and in every later one.
  */
+import { DAY_MS } from '../base/time';
 import { UNITS, METERS } from '../cost/meters';
 import { type Money, sumMoney, ZERO } from '../cost/money';
 import type { Charge, PriceBook } from '../cost/prices';
 import { purposeOf } from '../cost/purposes';
 import { type Item, keyOf, LOCAL, Meter, type Usage } from '../cost/usage';
 import type { UsageRecord } from '../cost/usage-log';
-import { DAY_MS, dayIn, daysIn } from './calendar';
+import { dayIn, daysIn } from './calendar';
 
 /** In the words of a reader who knows nothing of how audits work. */
 export const COST_TYPES = {

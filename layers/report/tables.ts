@@ -1,9 +1,10 @@
 /** The charges as CSV: one file for people with spreadsheets, and one in FOCUS 1.2 for finance tools. */
 import { stringify } from 'csv-stringify/sync';
+import { DAY_MS } from '../base/time';
 import { METERS, type Service } from '../cost/meters';
 import { CHARGE_PLACES, type Money } from '../cost/money';
 import { cloudNameOf } from '../cost/prices';
-import { DAY_MS, startOf } from './calendar';
+import { startOf } from './calendar';
 import { type ChargeRow, COST_TYPES, isRecurring } from './month';
 import { groupOf, type Report, unitOf } from './report';
 

@@ -1,11 +1,11 @@
 /** Made-up datasets, whose usage comes from the cost model. */
 import { GiB } from '../../layers/base/bytes';
+import { DAY_MS } from '../../layers/base/time';
 import { ListingSummary } from '../../layers/cost/listing-summary';
 import { DATASET_INVENTORY, fixedUsage, storedUsage, UsageModel } from '../../layers/cost/model';
 import { PriceBook } from '../../layers/cost/prices';
 import { Meter } from '../../layers/cost/usage';
 import { fullWork, listingWork, sampleWork, sealingWork, totalOf } from '../../layers/cost/work';
-import { DAY_MS } from '../../layers/report/calendar';
 import { buildReport } from '../../layers/report/report';
 
 export const aws = { cloud: 'aws', region: 'us-east-1' };

@@ -8,6 +8,7 @@ import type { Sealer } from '../../audit/seal/sealer';
 import { addSealTally, type Order, SealTally } from '../../audit/seal/shard';
 import { SafeAuditError } from '../../base/errors';
 import { isAtMost, prefixRange } from '../../base/keys';
+import { DAY_MS } from '../../base/time';
 import type { Settings } from '../../catalog/catalog';
 import { formatUsd, type Money } from '../../cost/money';
 import { usdSchema } from '../../cost/prices';
@@ -27,7 +28,7 @@ const ASK_ABOVE_USD = 1;
 const KEPT_FOR_AUDITS = 0.2;
 /** A budget that is too small for its schedule is passed whatever is kept, so it may as well buy some audits. */
 const MOST_KEPT_FOR_STARTS = 0.5;
-const LONGEST_MONTH_MS = 31 * 86_400_000;
+const LONGEST_MONTH_MS = 31 * DAY_MS;
 /** A seal with no more new objects than this is listed once, for both its estimate and its work. */
 const MAX_REMEMBERED_ORDERS = 50_000;
 

@@ -25,6 +25,7 @@ import {
 } from '../../base/codec';
 import { SafeAuditError } from '../../base/errors';
 import { MAX_IDENTITY_BYTES, MAX_PAGE_BYTES } from '../../base/limits';
+import { DAY_MS } from '../../base/time';
 import { headRefSchema, refOf } from '../../chain/chain';
 import { auditorKeysOf, datasetIdOf, decodeIdentity, fingerprintOf, type Identity } from '../../chain/identity';
 import { canonicalJson, isSignedBy, sign, signatureSchema, type Statement } from '../../chain/signature';
@@ -40,7 +41,6 @@ import type { Workspace } from '../workspace';
 import { EVIDENCE_PREFIX, IDENTITY_FILE, OBJECTS_FILE, SUMMARY_FILE } from './export-layout';
 
 const FILE_MANAGERS_OWN = /(^|\/)(\.DS_Store|\._[^/]*|Thumbs\.db|desktop\.ini)$/i;
-const DAY_MS = 86_400_000;
 /** One run that is missed makes a gap, and one that is late does not. */
 const GAP_IN_PERIODS = 1.5;
 

@@ -1,11 +1,10 @@
 /** How often a deployed dataset is audited. */
 import { Cron } from 'croner';
 import { z } from 'zod';
+import { DAY_MS, MINUTE_MS } from '../../base/time';
 import { durationSchema } from './units';
 
-const MINUTE_MS = 60_000;
 const NAMED: Record<string, string> = { hourly: '1h', daily: '1d', weekly: '7d', monthly: '30d' };
-const DAY_MS = 24 * 60 * MINUTE_MS;
 /** Enough days with a run to meet the longest gap: two months of them, or over a year where months differ. */
 const DAYS_LOOKED_AT = { everyMonth: 62, someMonths: 400 };
 /** Fixed, so that a schedule's period is the same at every deployment. */

@@ -10,6 +10,7 @@ import { z } from 'zod';
 import { KiB, randomHex } from '../../base/bytes';
 import { countSchema, decodeJson, encodeJson, FORMAT, formatSchema } from '../../base/codec';
 import { codeOf, SafeAuditError } from '../../base/errors';
+import { MINUTE_MS } from '../../base/time';
 import type { DatasetHome } from '../../catalog/catalog';
 import { withPrefix } from '../../storage/prefixed';
 import { ifFound } from '../../storage/store';
@@ -58,7 +59,7 @@ export async function whileLocked<T>(
   try {
     for (let polls = 0; (await takeLease(leases, self, isRunning)) !== self; polls++) {
       if (polls === 0) onBusy?.();
-      if (polls * POLL_MS > MAX_WAIT_MINUTES * 60_000) {
+      if (polls * POLL_MS > MAX_WAIT_MINUTES * MINUTE_MS) {
         throw new SafeAuditError(
           'unavailable',
           `Another writer has held "${name}" for ${MAX_WAIT_MINUTES} minutes. Try again when it is done.`,

@@ -12,6 +12,7 @@ import { SafeAuditError } from '../../base/errors';
 import { compareKeys } from '../../base/keys';
 import { MAX_HEAD_BYTES } from '../../base/limits';
 import type { Keyed } from '../../base/streams';
+import { DAY_MS } from '../../base/time';
 import { type Address, Catalog, type CatalogHead, type Entry } from '../../catalog/catalog';
 import { storePrefix, toleratedOf } from '../../catalog/stores';
 import type { Edit, Tree } from '../../catalog/tree';
@@ -33,7 +34,7 @@ import { storesOf } from './places';
 import { groupOf } from './sharing';
 import type { VaultInfo, VaultWriteOptions, VaultWritten } from './types';
 
-const MAX_WAIT_MS = 86_400_000;
+const MAX_WAIT_MS = DAY_MS;
 const FEW_EDITS = 256;
 const SMALL_PAGE_BYTES = 8 * KiB;
 const optionsSchema = z.object({

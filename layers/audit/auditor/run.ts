@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { randomHex } from '../../base/bytes';
 import { countSchema, isoTime, timeSchema } from '../../base/codec';
 import type { KeyRange } from '../../base/keys';
+import { MINUTE_MS } from '../../base/time';
 import type { Entry } from '../../catalog/catalog';
 import { keySchema } from '../../catalog/pages';
 import { policySchema, Rules } from '../../catalog/policy';
@@ -35,7 +36,7 @@ export interface AuditTarget {
 export const AUDIT_LIMITS = {
   entriesPerRollCall: 20_000,
   /** Ends a listing that never does. */
-  listingMs: 30 * 60_000,
+  listingMs: 30 * MINUTE_MS,
   /** Further proofs that one shard may spend on finding what made its proof fail. */
   searchProofs: 64,
   /** Before a call to the prover is first tried again. */

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { isoTime } from '../../../base/codec';
 import { messageOf } from '../../../base/errors';
 import { plural } from '../../../base/text';
+import { HOUR_MS } from '../../../base/time';
 import { isRuleEnabled, type PastExecution, queueBacklog, recentExecutions } from '../../../cloud/aws/activity';
 import type { Examination, Observation } from '../../examination';
 import { requireDeployment, type Workspace } from '../../workspace';
@@ -50,7 +51,7 @@ function subjectOf(deployment: Deployment, { input }: PastExecution): string {
 
 async function runChecks(deployment: Deployment, nowMs: number): Promise<Examination[]> {
   const recent = (status: PastExecution['status']): Promise<PastExecution[]> =>
-    recentExecutions(stateMachineArnOf(deployment), status, nowMs - LOOK_BACK_HOURS * 3_600_000, RUNS_OF_EACH_STATUS);
+    recentExecutions(stateMachineArnOf(deployment), status, nowMs - LOOK_BACK_HOURS * HOUR_MS, RUNS_OF_EACH_STATUS);
   const checks = new Map<string, Examination>();
   for (const [status, ending] of Object.entries(ENDINGS)) {
     for (const run of await recent(status as keyof typeof ENDINGS)) {

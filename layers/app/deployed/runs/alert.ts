@@ -3,13 +3,13 @@ import type { AuditReport } from '../../../audit/auditor/conclude';
 import { healthLines } from '../../../audit/health-wording';
 import { groupBy } from '../../../base/lists';
 import { formatCount, plural, printable } from '../../../base/text';
+import { HOUR_MS } from '../../../base/time';
 import { type DeploymentAddress, exportOf } from '../description/address';
 import { RUNBOOK } from '../description/monitoring';
 import type { AuditAdvance } from './audit-run';
 
 const KEYS_SHOWN = 20;
 const PURPOSE_COLUMNS = 25;
-const HOUR_MS = 3_600_000;
 
 function adviceOf(
   { dataset, kind }: AuditReport['receipt'],

@@ -1,11 +1,12 @@
 /** Notices audits that should have happened and did not. A missing metric cannot, past a week. */
 import pMap from 'p-map';
+import { HOUR_MS } from '../../../base/time';
 import { ifFound, unlessTaken } from '../../../storage/store';
 import type { Workspace } from '../../workspace';
 import { leasesOf } from './lease';
 
 const SLACK_SHARE = 0.25;
-const SLACK_MS = 60 * 60_000;
+const SLACK_MS = HOUR_MS;
 const DATASETS_IN_FLIGHT = 8;
 const FIRST_SEEN = 'first-seen';
 
