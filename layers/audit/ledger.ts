@@ -98,7 +98,9 @@ export const ledgerBodySchema = z.strictObject({
   provedSince: timeSchema.nullable(),
   lastRollCallAt: timeSchema.nullable(),
   /** Of a vault: the stores whose roll call and whole sample were answered in this audit. */
-  provedStores: z.array(z.strictObject({ location: z.string(), provedBlocks: countSchema })).optional(),
+  provedStores: z
+    .array(z.strictObject({ location: z.string(), endpoint: z.string().optional(), provedBlocks: countSchema }))
+    .optional(),
   receiptHash: hashSchema,
   summary: summarySchema,
 });
@@ -115,7 +117,9 @@ export function hasOpenRecords(head: LedgerHead | undefined): boolean {
 
 /** The record, unless the owner has accepted or resealed the object since it was written. */
 export function currentRecord(record: LedgerRecord | undefined, entry: Entry | undefined): LedgerRecord | undefined {
-  return record?.entryId === entry?.id ? record : undefined;
+  if (!record || !entry) return undefined;
+  if (record.entryId === entry.id) return record;
+  return record.finding && record.entryId === entry.releasedId ? { ...record, entryId: entry.id } : undefined;
 }
 
 class Ledger {

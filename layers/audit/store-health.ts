@@ -1,4 +1,5 @@
 /** What the ledger says of each of a vault's stores, and how many more may fail. */
+import type { Address } from '../catalog/catalog';
 import { storeIndexOf, storePrefix, toleratedOf } from '../catalog/stores';
 import type { Books, Heads, LedgerBody, Verdict } from './ledger';
 
@@ -16,8 +17,8 @@ export interface VaultHealth {
 }
 
 /** Without a list of stores, only the verdict on the whole vault speaks for one. */
-function wasProved({ provedStores, summary }: LedgerBody, location: string): boolean {
-  if (provedStores) return provedStores.some((store) => store.location === location);
+function wasProved({ provedStores, summary }: LedgerBody, { location, endpoint }: Address): boolean {
+  if (provedStores) return provedStores.some((store) => store.location === location && store.endpoint === endpoint);
   return summary.verdict === 'intact' && summary.mode !== 'keys';
 }
 
@@ -36,8 +37,8 @@ export async function vaultHealthOf(books: Books, heads: Heads): Promise<VaultHe
     damagedIn.set(object, [...(damagedIn.get(object) ?? []), store]);
   }
   const { body } = heads.ledger;
-  const stores = counts.map((store): StoreHealth => {
-    const isInDoubt = store.unproved > 0 || !wasProved(body, store.location);
+  const stores = counts.map((store, slot): StoreHealth => {
+    const isInDoubt = store.unproved > 0 || !wasProved(body, addresses[slot]!);
     return { ...store, verdict: store.findings > 0 ? 'damaged' : isInDoubt ? 'inconclusive' : 'intact' };
   });
   // A store that did not answer may have lost anything.

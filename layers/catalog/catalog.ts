@@ -55,6 +55,8 @@ export const entrySchema = z.strictObject({
   key: keySchema,
   /** New whenever the owner vouches for the object anew. What the ledger says of an older id no longer applies. */
   id: entryIdSchema,
+  /** The id before the owner gave up on unproved blocks. They saw no finding, so one under that id still applies. */
+  releasedId: entryIdSchema.optional(),
   sizeBytes: countSchema,
   version: versionSchema,
   modifiedMs: z.number(),

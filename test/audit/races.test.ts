@@ -1,6 +1,6 @@
 /** Two processes on one dataset. */
 import { collect } from '../support/collect';
-import { BLOCK, contentOf, DAY, found, Harness } from '../support/harness';
+import { BLOCK, contentOf, DAY, found, Harness, refuse } from '../support/harness';
 
 describe('while another process has stored a replacement and not yet entered it', () => {
   /** Runs `meanwhile` in that interval. */
@@ -93,4 +93,30 @@ test('a seal keeps the patterns that another one has set meanwhile', async () =>
   h.data.once('read', /b/, () => h.seal({ exclude: ['private/'] }));
   await h.seal();
   expect((await h.open()).heads.catalog.body.settings.policy.exclude).toEqual(['private/']);
+});
+
+describe('giving up on unproved blocks hides no damage that an audit finds', () => {
+  async function unprovedAndRotten() {
+    const h = await Harness.sealed({ a: BLOCK, b: BLOCK });
+    await h.audit({ cheats: { prove: refuse } });
+    h.data.flipBit('a');
+    return h;
+  }
+  const giveUp = (h) => h.accept({ all: true, unproved: true });
+
+  test('just after', async () => {
+    const h = await unprovedAndRotten();
+    h.data.once('read', /a/, () => giveUp(h));
+    expect(found(await h.audit())).toEqual(['corrupt a']);
+  });
+
+  test('just before', async () => {
+    const h = await unprovedAndRotten();
+    h.home.once('put', /catalog\/heads/, () => h.audit());
+    await giveUp(h);
+    expect(await collect(h.safe.findings())).toMatchObject([{ key: 'a' }]);
+    expect(await h.audit({ keys: ['b'] })).toMatchObject({ verdict: 'damaged', newFindings: [] });
+    h.data.flipBit('a');
+    expect(await h.audit()).toMatchObject({ verdict: 'intact' });
+  });
 });

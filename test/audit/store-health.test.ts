@@ -48,6 +48,12 @@ describe('the evidence', () => {
     expect(verdictsOf(await vaultHealthOf(books, heads))).toEqual(['intact', 'inconclusive', 'intact', 'intact']);
   });
 
+  test('does not pass to a bucket of the same name at another provider', async () => {
+    const { books, heads } = await audited();
+    heads.catalog.body.settings.stores[1] = { location: 's3://st1', endpoint: 'https://other.example' };
+    expect(verdictsOf(await vaultHealthOf(books, heads))).toEqual(['intact', 'inconclusive', 'intact', 'intact']);
+  });
+
   test.each([
     ['intact', undefined],
     ['inconclusive', (rig) => rig.outages.set('st1', 'down')],

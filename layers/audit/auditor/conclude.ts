@@ -174,9 +174,9 @@ class Conclusion {
     const { run, heads } = this.audit;
     // A budget that fell short may have cut any store's sample.
     const isSampled = run.mode !== 'keys' && !run.budget?.fellShort;
-    return heads.catalog?.body.settings.stores?.flatMap(({ location }, stratum) => {
+    return heads.catalog?.body.settings.stores?.flatMap(({ location, endpoint }, stratum) => {
       const { isAnswered = false, provedBlocks = 0 } = this.evidence.get(stratum) ?? {};
-      return isSampled && isAnswered && provedBlocks > 0 ? { location, provedBlocks } : [];
+      return isSampled && isAnswered && provedBlocks > 0 ? { location, endpoint, provedBlocks } : [];
     });
   }
 

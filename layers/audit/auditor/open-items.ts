@@ -47,7 +47,8 @@ export class OpenItems {
       }
       const { blockBytes } = newest.settings;
       const entry = await entries.get(stored.key);
-      const record = entry && currentRecord(stored, entry) && (await this.unlessReplaced(stored, entry, blockBytes));
+      const current = currentRecord(stored, entry);
+      const record = entry && current && (await this.unlessReplaced(current, entry, blockBytes));
       if (record) await this.add(record, { sizeBytes: entry.sizeBytes, blockBytes });
       if (record !== stored) yield { key: stored.key, apply: () => record };
     }

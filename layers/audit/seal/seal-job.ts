@@ -276,7 +276,7 @@ function entryAfter(
         ? { ...current!, unmendable: true }
         : { ...current!, unmendable: undefined, checksum: checksum ?? current!.checksum, segments };
     case 'release':
-      return { ...current!, id };
+      return { ...current!, id, releasedId: current!.id };
     case 'remove':
       return undefined;
   }
