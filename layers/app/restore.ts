@@ -88,7 +88,6 @@ async function* sourcesOf(
   data: StoreReader,
   copy: StoreReader | undefined,
 ): AsyncGenerator<Source> {
-  if (sizeBytes === 0) yield { name: 'the catalog, as it was empty', isCopy: true, readAt: () => Promise.resolve() };
   let tried = 0;
   try {
     for await (const version of data.olderVersions?.(key) ?? []) {
@@ -102,8 +101,9 @@ async function* sourcesOf(
     }
   } catch (error) {
     // A copy needs no right to list versions.
-    if (!copy) throw error;
+    if (!copy && sizeBytes > 0) throw error;
   }
+  if (sizeBytes === 0) yield { name: 'the catalog, as it was empty', isCopy: true, readAt: () => Promise.resolve() };
   if (copy && (await ifFound(copy.stat(key)))?.sizeBytes === sizeBytes) {
     yield { name: copy.location, isCopy: true, readAt: (into, offset) => copy.read(key, into, { offset }) };
   }

@@ -196,3 +196,13 @@ test('an empty object needs no source', async () => {
   expect(await h.safe.restore()).toMatchObject({ restoredCount: 1, failedCount: 0 });
   expect(await h.audit()).toMatchObject({ verdict: 'intact' });
 });
+
+test('an empty object that was overwritten comes back from its older version, with no --overwrite', async () => {
+  const world = new World(1);
+  const [data, { safe }] = [world.bucket('data'), world.process()];
+  await data.put('empty', new Uint8Array());
+  await safe.seal('data');
+  await data.put('empty', contentOf('attack', 9));
+  await safe.audit('data');
+  expect(await safe.restore('data')).toMatchObject({ restoredCount: 1, failedCount: 0 });
+});
