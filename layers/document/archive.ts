@@ -9,9 +9,10 @@ import { z } from 'zod';
 import { MiB } from '../base/bytes';
 import { decodeJson, encodeJson, FORMAT, formatSchema } from '../base/codec';
 import { SafeAuditError } from '../base/errors';
+import { MAX_HEAD_BYTES } from '../base/limits';
 import { alreadyExists } from '../storage/failures';
 import { withPrefix } from '../storage/prefixed';
-import { failedWith, ifFound, type Store } from '../storage/store';
+import { failedWith, ifFound, type Store, unlessTaken } from '../storage/store';
 import { HEADS_PREFIX, sequenceOfHead } from './keys';
 
 export const HEADS_PER_BUNDLE = 256;
@@ -74,10 +75,13 @@ export function headsWithArchive(store: Store): Store {
       }
     },
     async put(key, bytes, condition) {
-      await loose.put(key, bytes, condition);
+      const isStored = await unlessTaken(loose.put(key, bytes, condition));
       // A writer who was held up may have taken a number that was free only because its head has been archived.
-      if (!(await ifFound(store.stat(bundleKey(placeOf(key).first))))) return;
-      await loose.delete(key);
+      const isArchived = await ifFound(store.stat(bundleKey(placeOf(key).first)));
+      if (isStored && !isArchived) return;
+      // A retried write can lose to its own first attempt. Another's head is left for the repack to take.
+      const held = isArchived && (isStored ? bytes : await ifFound(loose.get(key, MAX_HEAD_BYTES)));
+      if (held && Buffer.compare(held, bytes) === 0) await loose.delete(key);
       throw alreadyExists(HEADS_PREFIX + key);
     },
   };

@@ -40,6 +40,27 @@ test('a reader, an editor and a commit under way all carry on, and the log stays
   expect((await team.owner.audit('data')).verdict).toBe('intact');
 });
 
+test('a head that is stored under an archived number neither counts nor stays', async () => {
+  const team = await Team.with('.');
+  const { bucket } = team;
+  const slow = await team.member('bob').open();
+  await team.member('eve').cat();
+  const put = bucket.put.bind(bucket);
+  bucket.put = async (key, bytes, condition) => {
+    if (!key.startsWith('heads/')) return put(key, bytes, condition);
+    bucket.put = put;
+    await type(team);
+    await team.owner.documents.repack(DOC);
+    // The answer is lost, and the retry meets the first attempt.
+    await put(key, bytes, condition);
+    return put(key, bytes, condition);
+  };
+  slow.splice(0, 0, 'slow ');
+  await slow.commit();
+  expect(await team.member('eve').cat()).toBe(`slow .${TYPED}`);
+  expect(await bucket.keys(headKey(2))).toEqual([]);
+});
+
 test('a damaged head stays where a restore finds it, and a damaged bundle gives an error or the same log', async () => {
   const team = await Team.with('.');
   const { bucket, owner, world } = team;
