@@ -240,11 +240,10 @@ async function targetOf(
 }
 
 /** With a prover elsewhere, this machine is not meant to read the data, and may have no right to. */
-function tryReading(workspace: Workspace, { target, heads, run }: Audit, options: AuditOptions): Promise<Problem[]> {
-  const addressOf = addressesOf(workspace, target.books.home.name, options);
-  if (run.mode === 'keys' || addressOf(0) !== undefined) return Promise.resolve([]);
-  const limit = run.mode === 'full' ? Infinity : target.strata[0]!.sampleBlocks;
-  return problemsInReading(workspace, target.books, heads.catalog!, limit);
+function tryReading(workspace: Workspace, audit: Audit, options: AuditOptions): Promise<Problem[]> {
+  const addressOf = addressesOf(workspace, audit.target.books.home.name, options);
+  if (audit.run.mode === 'keys' || addressOf(0) !== undefined) return Promise.resolve([]);
+  return problemsInReading(workspace, audit);
 }
 
 async function carryOut(workspace: Workspace, audit: Audit, options: AuditOptions): Promise<AuditReport> {

@@ -8,12 +8,15 @@ import type { HeadRef } from '../chain/chain';
 import { catalogSigner, type Identity } from '../chain/identity';
 import type { Pool } from '../crypto/pool';
 import { signerFromSeed } from '../crypto/signing';
-import type { Store } from '../storage/store';
+import { withPrefix } from '../storage/prefixed';
+import { firstKey, type Store } from '../storage/store';
 import type { Editor } from './access';
 import type { Issuer, MemberKey } from './key-file';
 import { idOf, type Membership } from './members';
 import { epochKeyOf, keyCheckOf } from './secrets';
 import type { Epoch, GroupBody, GroupState } from './state';
+
+const SHORTCUTS_PREFIX = 'shortcuts/';
 
 const shortcutSchema = z.strictObject({ format: formatSchema, list: hashSchema, shortcut: hexSchema(80) });
 
@@ -39,11 +42,16 @@ export function ownerReader(
   };
 }
 
+/** Whether a member has read this group with this memory. */
+export async function isMembersMemory(memory: Store, groupId: string): Promise<boolean> {
+  return (await firstKey(withPrefix(memory, SHORTCUTS_PREFIX), groupId))?.startsWith(groupId) ?? false;
+}
+
 /** `memory` keeps the costly part of a decryption, which holds no secret and lasts until the partition's list changes. */
 export function memberReader(key: MemberKey, memory: Store, pool: Pool): Reader {
   const { membership, credential, decryptionKey } = key;
   const id = idOf(membership);
-  const place = `shortcuts/${key.group.id}-${credential.slice(-16)}.json`;
+  const place = `${SHORTCUTS_PREFIX}${key.group.id}-${credential.slice(-16)}.json`;
   const recall = (): Promise<z.infer<typeof shortcutSchema> | undefined> =>
     memory
       .get(place, KiB)

@@ -8,6 +8,7 @@ import { History } from '../../document/history';
 import { MAX_LEAF_BYTES } from '../../document/node';
 import type { TextTree } from '../../document/tree';
 import { checkGroup } from '../../group/checking';
+import { isMembersMemory } from '../../group/readers';
 import { SeenHeads } from '../../group/seen';
 import { findGroup } from '../group/open';
 import type { Workspace } from '../workspace';
@@ -26,7 +27,8 @@ export async function checkDocument(workspace: Workspace, address: Address, limi
   const group = await findGroup(workspace, descriptor.group);
   if (!group) {
     await requireOwnHeads(store, descriptor);
-    if (!(await new SeenHeads(await workspace.home.store()).last(descriptor.group))) return;
+    const home = await workspace.home.store();
+    if (!(await new SeenHeads(home).last(descriptor.group)) || (await isMembersMemory(home, descriptor.group))) return;
     throw new SafeAuditError(
       'usage',
       'This home has lost the record of its group. Run "safeaudit group create" with the group\'s name and location.',
