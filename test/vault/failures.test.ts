@@ -1,4 +1,5 @@
 import { costed } from '../../layers/app/costed';
+import { SafeAudit } from '../../layers/app/safeaudit';
 import { repairFindings } from '../../layers/app/vault/repair';
 import { collect } from '../support/collect';
 import { BLOCK, found } from '../support/harness';
@@ -189,7 +190,7 @@ test('a writer that was silent for too long loses its lock, and cannot commit ov
   async function* slow() {
     yield Buffer.from('late');
     rig.nowMs += 60_000;
-    await rig.write('a', 3);
+    await rig.write('a', 3, 'a', new SafeAudit(rig.workspace));
   }
   await expect(rig.safe.vaults.write('v', 'a', slow())).rejects.toMatchObject(
     failure('unavailable', /Another writer took/),
