@@ -98,7 +98,9 @@ async function buildForLambda(): Promise<void> {
     HANDLERS.map(async (name) => {
       const entryPoints = [`functions/aws/${name}.ts`];
       const plugins = [fromLayer(wanted), name === 'auditor' ? onlyFor('aws', 'federation') : onlyFor('aws')];
-      writeArchive(`aws/${name}`, { 'index.js': await bundle({ entryPoints, external: [LAYER_PACKAGE], plugins }) });
+      const alias = { 'cls-hooked/context': './functions/aws/trace-context.ts' };
+      const code = await bundle({ entryPoints, external: [LAYER_PACKAGE], plugins, alias });
+      writeArchive(`aws/${name}`, { 'index.js': code });
     }),
   );
   const contents = [...wanted].sort().map((module) => `export * as '${module}' from './${module}';`);
