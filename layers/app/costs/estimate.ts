@@ -16,6 +16,7 @@ import { resolveLocation } from '../../storage/location';
 import { isObject } from '../../storage/store';
 import { sampleBlocksOf } from '../audit';
 import { configOf, datasetNames, ownPrefixesOf, requireListable, settingsOf, storeConfigOf } from '../datasets';
+import { unlessHomeNotMade } from '../deployed/client/home';
 import { sharedInventory } from '../deployed/costs/billing';
 import { notCreated, requireAsConfigured } from '../settings/configured';
 import { scheduleSchema } from '../settings/schedule';
@@ -187,9 +188,11 @@ async function listed(workspace: Workspace, source: string, given: Given): Promi
       'usage',
       `--${imaginedOnly} describes a dataset that does not exist. Leave it out, or leave out "${source}".`,
     );
-  const name = (await datasetNames(workspace)).find((each) => each === source);
+  const { home, config } = workspace;
+  const names = (await unlessHomeNotMade(datasetNames(workspace))) ?? Object.keys(config.datasets);
+  const name = names.find((each) => each === source);
   const books =
-    name !== undefined && (await workspace.home.findIdentity()) ? await workspace.home.booksOf(name) : undefined;
+    name !== undefined && (await unlessHomeNotMade(home.findIdentity())) ? await home.booksOf(name) : undefined;
   const body = (await books?.heads())?.catalog?.body;
   if (body?.settings.kind) return catalogued(workspace, books!.catalog, body);
   const known = name === undefined ? undefined : settingsOf(configOf(workspace, name), body?.settings);

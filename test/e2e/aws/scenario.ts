@@ -139,6 +139,7 @@ export function runScenario(
     await media.create();
     for (const [key, bytes] of Object.entries(FILES)) await media.put(key, bytes);
     configure();
+    expect(await safeaudit('estimate', 'media')).toMatchObject({ exit: 0 });
     expect(await safeaudit('key', 'push')).toMatchObject({ exit: 0, created: true });
     expect(await safeaudit('key', 'backup', 'backup.secret')).toMatchObject({ exit: 0 });
     await tool.deploy(project);
