@@ -6,13 +6,15 @@ import { unzipSync } from 'fflate';
 import { serveGroupRequest } from '../../layers/app/group/key-manager';
 import { DrawFiles } from '../../layers/audit/auditor/sample';
 import { readPart } from '../../layers/audit/verify-receipt';
+import { Replacements } from '../../layers/catalog/replacements';
 import { collect } from '../support/collect';
 import { found } from '../support/harness';
 import { CONTENT, siteIn, STORES } from './site';
 
 const bytesOf = async (stream) => Buffer.concat(await collect(stream));
 
-describe.each(['v1.zip'])('%s', (sample) => {
+// v1.zip is that of release 0.1.0.
+describe.each(['v1.zip', '0.2.0.zip'])('%s', (sample) => {
   let folder, safe, workspace;
   const at = (path) => join(folder, path);
 
@@ -88,6 +90,31 @@ describe.each(['v1.zip'])('%s', (sample) => {
     await volume.write(1, Buffer.from('x'));
     expect(Buffer.from(await volume.read(0, expected.length))).toEqual(expected.fill('x', 1, 2));
   });
+
+  if (sample !== 'v1.zip') {
+    test("what each of a vault's stores proved is read", async () => {
+      const { ledger } = await (await workspace.home.booksOf('archive')).heads();
+      expect(ledger.body.provedStores.map(({ location }) => location)).toEqual(STORES);
+    });
+
+    test('an entry that was released keeps its former id', async () => {
+      const books = await workspace.home.booksOf('secret');
+      const entry = await books.catalog.entriesOf((await books.heads()).catalog.body).get('a.jpg');
+      expect(entry.releasedId).toHaveLength(entry.id.length);
+    });
+
+    test("a document's archived heads are read", async () => {
+      expect(readdirSync(at('diary/archive'))).toHaveLength(1);
+      expect((await collect(safe.documents.log('s3://diary'))).length).toBeGreaterThan(CONTENT.diary.length);
+      expect((await safe.documents.read('s3://diary')).content.toString()).toBe(CONTENT.diary);
+    });
+
+    test('a notice of a replacement is read', async () => {
+      const { home } = await workspace.home.booksOf('photos');
+      const isUnderWay = await new Replacements(home.store).underWay(workspace.now());
+      expect(['gone.jpg', 'a.jpg'].map(isUnderWay)).toEqual([true, false]);
+    });
+  }
 
   test('members keep their access across epochs, and a removed one stays out', async () => {
     await safe.documents.splice('s3://plan', { at: 0, insert: 'New: ' }, { as: at('ann.key') });

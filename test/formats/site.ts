@@ -15,6 +15,8 @@ export const CONTENT = {
   secondDraft: contentOf('second draft', 9000),
   disk: contentOf('disk', 20_000),
   page: contentOf('page', 4096),
+  /** One commit for each letter: enough for a repack to archive heads. */
+  diary: 'a'.repeat(520),
   plan: 'A plan, with é and 😀.\n'.repeat(400),
 };
 
