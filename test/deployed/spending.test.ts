@@ -184,6 +184,30 @@ describe('a budget', () => {
     expect(await run({ damage: '50%', confidence: '10%' })).toMatchObject({ verdict: 'intact' });
   });
 
+  describe("that sets aside the starts of the month's runs", () => {
+    const cheap = { prices: { rates: [{ ...CENT_A_BLOCK, retrieval: String((0.0005 * 2 ** 30) / BLOCK) }] } };
+    const smallSample = { damage: '50%', confidence: '10%' };
+
+    test('still keeps something from uploads for the audits themselves', async () => {
+      const dataset = { schedule: '12h', sweep: 'off', budgetUsd: { monthly: 0.1 }, ...smallSample };
+      const { harness, run } = await deployed(0, dataset, cheap);
+      for (let i = 0; i < 20; i++) await harness.write(`upload-${i}`, 8 * BLOCK);
+      for (let i = 0; i < 8; i++) await run({ audit: false });
+      for (let i = 0; i < 5; i++, harness.nowMs += DAY / 2) expect([i, (await run()).verdict]).toEqual([i, 'intact']);
+    });
+
+    test('lets no sweep take what the later samples need', async () => {
+      const dataset = { schedule: 'daily', sweep: '1d', budgetUsd: { firstSeal: 1, monthly: 0.08 }, ...smallSample };
+      const { harness, run, spent } = await deployed(0, dataset, cheap);
+      await harness.write('large', 100 * BLOCK);
+      const proved: number[] = [];
+      for (let day = 0; day < 22; day++, harness.nowMs += DAY) proved.push((await run()).lastAudit!.provedBlocks);
+      expect(proved).not.toContain(0);
+      harness.nowMs -= DAY;
+      expect((await spent()).usd).toBeLessThanOrEqual(0.08);
+    });
+  });
+
   test.each([
     [{}, 'no budget is set'],
     [{ budget: '0' }, 'too little to look for new objects'],

@@ -95,9 +95,10 @@ export async function allowanceOf(
     return { runUsd: Math.min(leftUsd, Number(given ?? Infinity)) };
   }
   const spend = monthly === undefined ? undefined : await spendIn(home, thisMonth, name);
-  const monthUsd = spend && Number(monthly) - budgetedPartOf(spend, { firstSeal }).toNumber();
-  const spendableUsd = monthUsd === undefined ? undefined : monthUsd - keptForStartsUsd(workspace, name);
-  const limits = [given ?? perRun, spendableUsd].flatMap((usd) => (usd === undefined ? [] : Number(usd)));
+  // Whatever a seal or a sweep leaves for later audits must come on top of their starts, or they could not spend it.
+  const monthUsd =
+    spend && Number(monthly) - budgetedPartOf(spend, { firstSeal }).toNumber() - keptForStartsUsd(workspace, name);
+  const limits = [given ?? perRun, monthUsd].flatMap((usd) => (usd === undefined ? [] : Number(usd)));
   return { runUsd: limits.length > 0 ? Math.min(...limits) : undefined, monthUsd };
 }
 
