@@ -27,6 +27,10 @@ export class DeployedHome extends Home {
     );
   }
 
+  override hasDataset(name: string): Promise<boolean> {
+    return this.explaining(super.hasDataset(name));
+  }
+
   override datasetNames(): Promise<string[]> {
     return this.explaining(super.datasetNames());
   }
