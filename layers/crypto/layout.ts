@@ -1,4 +1,5 @@
 /** Turns ranges into block ids and block contents, and refuses ranges that make no sense. Loads no curve code. */
+import { asBuffer } from '../base/bytes';
 import { SafeAuditError } from '../base/errors';
 import {
   blockCount,
@@ -28,11 +29,6 @@ export function isHex(text: string, sizeBytes: number): boolean {
 
 export function sectorCount(sizeBytes: number, sectorBytes = DATA_SECTOR_BYTES): number {
   return Math.ceil(sizeBytes / sectorBytes);
-}
-
-/** A view with Buffer's methods. Buffers arrive from other threads as plain arrays. */
-export function asBuffer(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }
 
 /** Cuts packed items of one size apart, without copying. */

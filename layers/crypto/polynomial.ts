@@ -2,10 +2,10 @@
  * Blocks as polynomials: a block's sectors are its coefficients. Sealing evaluates each at a secret point; proving adds
  * them up by weight and divides the sum by `T - z`. None of this depends on what a tag is, or touches the curve.
  */
-import { copyInto, fromHex } from '../base/bytes';
+import { asBuffer, copyInto, fromHex } from '../base/bytes';
 import { WEIGHT_BYTES } from './challenge';
 import { kernel } from './kernel';
-import { asBuffer, type Block, sectorCount } from './layout';
+import { type Block, sectorCount } from './layout';
 import { ORDER, readLittleEndian, SCALAR_BYTES, toLittleEndian } from './scalars';
 
 /** Copies the part of a block that begins at `start` into the kernel, and pads it with zeros to `sizeBytes`. */

@@ -7,7 +7,7 @@ import { Readable } from 'node:stream';
 import { layoutOf } from '../audit/seal/tagging';
 import { randomHex, sha256Hex } from '../base/bytes';
 import { FORMAT, validate } from '../base/codec';
-import { type Entry, ENTRY_ID_BYTES } from '../catalog/catalog';
+import { ENTRY_ID_BYTES } from '../catalog/catalog';
 import { sign } from '../chain/signature';
 import { HASH_BYTES, SEGMENT_ID_BYTES, TAG_BYTES } from '../crypto/blocks';
 import { itemsOf } from '../crypto/layout';

@@ -5,7 +5,7 @@
  * values at points 0 to `k - 1` are the data, at the rest of the first `m` they are zero, and the parity is its values at
  * the `k` points from `m` on. The zeros are known without being stored, so a run of any length takes twice its data.
  */
-import { asBuffer } from '../layout';
+import { asBuffer } from '../../base/bytes';
 import { ORDER, power, readLittleEndian, SCALAR_BYTES, toLittleEndian } from '../scalars';
 import { pointAt, Tile } from './tile';
 

@@ -1,6 +1,6 @@
 /** Moves blocks between sectors of 31 bytes, as data comes, and sectors of 32, as the code needs. Both work in place. */
+import { asBuffer } from '../../base/bytes';
 import { DATA_SECTOR_BYTES } from '../blocks';
-import { asBuffer } from '../layout';
 import { ORDER, readLittleEndian, SCALAR_BYTES, toLittleEndian } from '../scalars';
 
 const LAST_WORD_AT = SCALAR_BYTES - 4;

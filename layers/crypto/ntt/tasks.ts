@@ -4,8 +4,9 @@
  * A block's checksum is `g(alpha)`, for the polynomial `g` of its payload. With the header as the lowest coefficient, the
  * value that its tag needs is `header + alpha * checksum`. Both are linear, so the parity's follow from the data's.
  */
+import { asBuffer } from '../../base/bytes';
 import type { BlockRange } from '../blocks';
-import { asBuffer, blockIdsOf, itemsOf } from '../layout';
+import { blockIdsOf, itemsOf } from '../layout';
 import { evaluate } from '../polynomial';
 import { deriveSecretKey } from '../public-keys';
 import { makeTags } from '../public-tags';

@@ -77,7 +77,7 @@ export function alarmsFor(watched: Watched): AlarmSpec[] {
     alarm(
       'budget',
       ownMetric(watched, 'BudgetUsedPercent'),
-      `A dataset has used ${BUDGET_ALARM_PERCENT}% of its monthly budget. At 100% its audits stop.`,
+      `A dataset has used ${BUDGET_ALARM_PERCENT}% of its monthly budget. Its audits stop when the rest cannot pay for them.`,
       'doctor',
       { periodSeconds: WATCHDOG_PERIOD_SECONDS, threshold: BUDGET_ALARM_PERCENT },
     ),
