@@ -5,7 +5,7 @@ import type {
   BlockBlobClient,
   ContainerListBlobsOptions,
 } from '@azure/storage-blob';
-import { randomHex } from '../base/bytes';
+import { asBuffer, randomHex } from '../base/bytes';
 import { SafeAuditError } from '../base/errors';
 import { AzureClient } from './azure-client';
 import { type BlobPage, OrderedListing, type PageQuery } from './azure-order';
@@ -265,8 +265,4 @@ function withKeys(items: readonly BlobItem[], xml: string): ListedBlob[] {
 function isDirectory(metadata: Record<string, string> = {}, sizeBytes: number | undefined): boolean {
   const isMark = ([name, value]: [string, string]): boolean => `${name}=${value}`.toLowerCase() === 'hdi_isfolder=true';
   return sizeBytes === 0 && Object.entries(metadata).some(isMark);
-}
-
-function asBuffer(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 }
