@@ -77,6 +77,7 @@ class Bundles {
       ...this.variables,
       NODE_PATH: join(this.folder, 'layer/nodejs/node_modules'),
       SAFEAUDIT_SECRET: SECRETS[kind] ?? '',
+      SAFEAUDIT_TOPIC: arnOf(EMULATED_PLACE, 'sns', 'alerts'),
     });
     const call = { ...timing, kind, event, reply: JSON.parse(readFileSync(file, 'utf8')) as unknown };
     this.calls.push(call);
