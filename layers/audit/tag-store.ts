@@ -8,8 +8,9 @@ import { fromHex, MiB, sha256Hex, toHex } from '../base/bytes';
 import { FORMAT } from '../base/codec';
 import { SafeAuditError } from '../base/errors';
 import { datasetIdOf, fingerprintOf, type Identity } from '../chain/identity';
-import { isSignedBy, sign, type Statement } from '../chain/signature';
+import { areSignedBy, isSignedBy, sign, type Statement } from '../chain/signature';
 import { type Scheme, SCHEMES } from '../crypto/blocks';
+import type { Pool } from '../crypto/pool';
 import type { Signer } from '../crypto/signing';
 import { failedWith, type Store, type StoreReader } from '../storage/store';
 
@@ -22,6 +23,25 @@ export interface SegmentLabel {
   readonly key: string;
   readonly offset: number;
   readonly sizeBytes: number;
+}
+
+/** What a section claims, before its signature is checked. */
+export interface SectionHeader {
+  readonly signature: string;
+  /** Of the segment's records. */
+  readonly digest: string;
+}
+
+/** Empty, and so never valid, in any other format. */
+function signatureIn(bytes: Uint8Array): string {
+  return bytes[0] === FORMAT ? toHex(bytes.subarray(1, SIGNED_HEADER_BYTES)) : '';
+}
+
+export function headerOf(section: Uint8Array): SectionHeader {
+  return {
+    signature: signatureIn(section),
+    digest: toHex(section.subarray(SIGNED_HEADER_BYTES, SECTION_HEADER_BYTES)),
+  };
 }
 
 function signedBytes(signer: Signer, statement: Statement, ...payload: Uint8Array[]): Buffer {
@@ -52,10 +72,12 @@ export class TagLayout {
     return signedBytes(signer, this.segmentStatement(label, digest), fromHex(digest), records);
   }
 
-  /** The digest of the segment's records, if the owner signed this header for this label. */
-  signedDigest(header: Uint8Array, label: SegmentLabel): string | undefined {
-    const digest = toHex(header.subarray(SIGNED_HEADER_BYTES, SECTION_HEADER_BYTES));
-    return this.isSigned(header, this.segmentStatement(label, digest)) ? digest : undefined;
+  /** For each, whether the owner signed it for its label. */
+  areSigned(pool: Pool, headers: readonly { label: SegmentLabel; header: SectionHeader }[]): Promise<boolean[]> {
+    const signed = headers.map(
+      ({ label, header }) => [this.segmentStatement(label, header.digest), header.signature] as const,
+    );
+    return areSignedBy(pool, this.identity.catalogKey, signed);
   }
 
   async putPowers(tags: Store, signer: Signer, powers: Uint8Array): Promise<void> {
@@ -69,7 +91,7 @@ export class TagLayout {
       throw error;
     });
     const points = stored.subarray(SIGNED_HEADER_BYTES);
-    if (!this.isSigned(stored, this.powersStatement(points))) {
+    if (!isSignedBy(this.identity.catalogKey, this.powersStatement(points), signatureIn(stored))) {
       throw new SafeAuditError(
         'untrusted',
         `The prover's parameters in ${tags.location} are missing or damaged. "safeaudit seal" writes them again, as does the "repair" of a vault or a volume.`,
@@ -93,10 +115,5 @@ export class TagLayout {
   private segmentStatement({ segment, key, offset, sizeBytes }: SegmentLabel, digest: string): Statement {
     const body = { segment, key, offset, sizeBytes, scheme: this.scheme, blockBytes: this.blockBytes, digest };
     return { type: 'segment', scope: this.datasetId, body };
-  }
-
-  private isSigned(bytes: Uint8Array, statement: Statement): boolean {
-    const signature = toHex(bytes.subarray(1, SIGNED_HEADER_BYTES));
-    return bytes[0] === FORMAT && isSignedBy(this.identity.catalogKey, statement, signature);
   }
 }

@@ -24,6 +24,7 @@ import {
 import { decodePublicKey, deriveSecretKey, encodePublicKey } from './public-keys';
 import { blind, decodeProof, drawNonces, joinShares, judge, type Statement } from './public-proof';
 import { makeRecords, sumPoints, sumTags } from './public-tags';
+import { verifySignature } from './signing';
 
 interface Chunk {
   readonly data: Uint8Array;
@@ -48,6 +49,9 @@ const tasks = {
   publicKey: (secret: Uint8Array): string => encodePublicKey(deriveSecretKey(secret)),
 
   isPublicKey: (publicKey: string): boolean => decodePublicKey(publicKey) !== undefined,
+
+  verifySignatures: (publicKey: string, signed: readonly (readonly [text: string, signature: string])[]): boolean[] =>
+    signed.map(([text, signature]) => verifySignature(publicKey, Buffer.from(text), signature)),
 
   makePowers: (secret: Uint8Array, first: number, count: number, scheme: Scheme): Uint8Array =>
     computePowers((scheme === 'public' ? deriveSecretKey : derivePrivateKey)(secret).alpha, first, count),

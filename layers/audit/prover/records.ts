@@ -3,8 +3,9 @@ import pMap from 'p-map';
 import { KiB, MiB, sha256Hex } from '../../base/bytes';
 import { groupBy } from '../../base/lists';
 import { blockCount } from '../../crypto/blocks';
+import type { Pool } from '../../crypto/pool';
 import { failedWith, StoreError, type StoreReader } from '../../storage/store';
-import { SECTION_HEADER_BYTES, type TagLayout } from '../tag-store';
+import { headerOf, SECTION_HEADER_BYTES, type SectionHeader, type TagLayout } from '../tag-store';
 import type { Span } from './prover';
 
 /** Fetching this much that is not needed is cheaper than another request. */
@@ -31,6 +32,13 @@ interface Fetch {
 export interface RecordSource {
   readonly tags: StoreReader;
   readonly layout: TagLayout;
+  readonly pool: Pool;
+}
+
+/** What has been read so far. None of it counts until the headers' signatures are checked. */
+interface Found {
+  readonly loaded: Map<Span, SpanRecords>;
+  readonly headers: { label: Span; header: SectionHeader; spans: readonly Span[] }[];
 }
 
 /** With `whole`, all of each segment's records are checked against the signed digest; else only those fully asked for. */
@@ -39,18 +47,22 @@ export async function loadRecords(
   spans: readonly Span[],
   whole: boolean,
 ): Promise<Map<Span, SpanRecords>> {
-  const loaded = new Map<Span, SpanRecords>();
+  const found: Found = { loaded: new Map(), headers: [] };
   const fetches = [...groupBy(spans, (span) => span.pack)].flatMap(([pack, inPack]) => {
     // Grouping by the whole label means that no span rides on the signature checked for another.
     const sections = groupBy(inPack, (s) => JSON.stringify([s.segment, s.key, s.offset, s.sizeBytes, s.packOffset]));
-    const wanted = [...sections.values()].flatMap((section) => wantedFor(source, section, whole, loaded));
+    const wanted = [...sections.values()].flatMap((section) => wantedFor(source, section, whole, found));
     return coalesce(source.layout.packKey(pack), wanted);
   });
   await pMap(fetches, (fetch) => run(source.tags, fetch), { concurrency: READS_IN_FLIGHT });
-  return loaded;
+  // With small objects the signatures are a large share of the work, so they go to the threads together.
+  const areSigned = await source.layout.areSigned(source.pool, found.headers);
+  for (const [i, header] of found.headers.entries())
+    if (!areSigned[i]) for (const span of header.spans) found.loaded.set(span, 'not-as-signed');
+  return found.loaded;
 }
 
-function wantedFor({ layout }: RecordSource, spans: Span[], whole: boolean, loaded: Map<Span, SpanRecords>): Wanted[] {
+function wantedFor({ layout }: RecordSource, spans: Span[], whole: boolean, { loaded, headers }: Found): Wanted[] {
   const label = spans[0]!;
   const blocks = blockCount(label.sizeBytes, layout.blockBytes);
   const recordAt = (block: number): number => SECTION_HEADER_BYTES + block * layout.recordBytes;
@@ -66,13 +78,15 @@ function wantedFor({ layout }: RecordSource, spans: Span[], whole: boolean, load
   if (whole || label.count === blocks) {
     return [
       want(0, recordAt(blocks), (section) => {
-        if (layout.signedDigest(section, label) !== sha256Hex(section.subarray(recordAt(0)))) refuse('not-as-signed');
+        const header = headerOf(section);
+        headers.push({ label, header, spans });
+        if (header.digest !== sha256Hex(section.subarray(recordAt(0)))) refuse('not-as-signed');
         for (const span of spans) keep(span, section.subarray(recordAt(span.first), recordAt(span.first + span.count)));
       }),
     ];
   }
   return [
-    want(0, SECTION_HEADER_BYTES, (header) => layout.signedDigest(header, label) ?? refuse('not-as-signed')),
+    want(0, SECTION_HEADER_BYTES, (bytes) => headers.push({ label, header: headerOf(bytes), spans })),
     ...spans.map((span) => want(recordAt(span.first), recordAt(span.first + span.count), (bytes) => keep(span, bytes))),
   ];
 }

@@ -120,7 +120,7 @@ export class StoreProver implements Prover {
   }
 
   private async startCall(spans: Span[], blockBytes: number, careful: boolean, options?: CallOptions): Promise<Call> {
-    const source = { tags: this.parts.tags, layout: this.layoutFor(blockBytes) };
+    const source = { tags: this.parts.tags, layout: this.layoutFor(blockBytes), pool: this.parts.engine.pool };
     const records = await loadRecords(source, spans, careful);
     return { ...options, blockBytes, careful, records, detailBytesLeft: MAX_DETAILS_BYTES };
   }
