@@ -43,11 +43,20 @@ export function mutateValue(value, random: Random) {
   return value.toSpliced(Number(name), 1, ...random.pick([[], [item, item], [changed], [changed], [changed]]));
 }
 
+/** Binary data can start with a brace too. */
+function jsonIn(bytes: Uint8Array): object | undefined {
+  try {
+    return bytes[0] === '{'.charCodeAt(0) ? JSON.parse(Buffer.from(bytes).toString()) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 export function mutateBytes(bytes: Uint8Array, random: Random): Buffer {
   const at = random.below(bytes.length);
   const [before, after] = [bytes.subarray(0, at), bytes.subarray(at)];
-  if (bytes[0] === '{'.charCodeAt(0) && random.chance(0.6))
-    return Buffer.from(JSON.stringify(mutateValue(JSON.parse(Buffer.from(bytes).toString()), random)));
+  const json = jsonIn(bytes);
+  if (json && random.chance(0.6)) return Buffer.from(JSON.stringify(mutateValue(json, random)));
   const flipped = Buffer.of(bytes[at] ^ (1 << random.below(8)));
   const inserted = Buffer.from(random.pick(['\n', '\0', '\\', '%', ': ', '- ', '*a', '[', '"']));
   return Buffer.concat(
