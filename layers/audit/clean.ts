@@ -15,7 +15,7 @@ import { TagLayout } from './tag-store';
 
 const DELETES_IN_FLIGHT = 16;
 const PACK_NAME = /^[0-9a-f]{32}$/;
-const PAGE_NAME = /^[0-9a-f]{64}\.json\.gz$/;
+export const PAGE_NAME = /^[0-9a-f]{64}\.json\.gz$/;
 
 export interface Cleaned {
   packs: number;
@@ -33,6 +33,18 @@ export async function* currentSince<Body extends object>(
   for await (const { body } of latest ? chain.history(latest) : []) {
     yield body;
     if (Date.parse(timeOf(body)) < sinceMs) return;
+  }
+}
+
+/** The objects with such a name that are not live, and were written before `sinceMs`. */
+export async function* unusedIn(
+  store: Store,
+  name: RegExp,
+  live: ReadonlySet<string>,
+  sinceMs: number,
+): AsyncGenerator<ObjectInfo> {
+  for await (const entry of store.list()) {
+    if (isObject(entry) && name.test(entry.key) && !live.has(entry.key) && entry.modifiedMs < sinceMs) yield entry;
   }
 }
 
@@ -63,17 +75,12 @@ export async function clean(
 
   const cleaned = { packs: 0, pages: 0, bytes: 0 };
   async function sweep(kind: 'packs' | 'pages', store: Store, name: RegExp, live: ReadonlySet<string>): Promise<void> {
-    async function* unused(): AsyncGenerator<ObjectInfo> {
-      for await (const entry of store.list()) {
-        if (isObject(entry) && name.test(entry.key) && !live.has(entry.key) && entry.modifiedMs < sinceMs) yield entry;
-      }
-    }
     const remove = async ({ key, sizeBytes }: ObjectInfo): Promise<void> => {
       if (!dryRun) await store.delete(key);
       cleaned[kind]++;
       cleaned.bytes += sizeBytes;
     };
-    await pMap(unused(), remove, { concurrency: DELETES_IN_FLIGHT });
+    await pMap(unusedIn(store, name, live, sinceMs), remove, { concurrency: DELETES_IN_FLIGHT });
   }
   const { blockBytes, scheme } = heads.catalog.body.settings;
   const packsPrefix = new TagLayout(home.identity, home.name, blockBytes, scheme).packKey('');

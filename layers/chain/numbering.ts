@@ -8,11 +8,16 @@ export function numberedKey(number: number): string {
   return `${String(COUNTDOWN_FROM - number).padStart(12, '0')}.json`;
 }
 
+/** NaN for any other name. */
+export function numberOfKey(key: string): number {
+  return COUNTDOWN_FROM - Number(NAME.exec(key)?.[1]);
+}
+
 /** Newest first. `expected` is as in a listing. */
 export async function* numbersIn(store: StoreReader, expected?: number): AsyncGenerator<number> {
   for await (const { key } of store.list({ expected })) {
-    const countdown = NAME.exec(key)?.[1];
-    if (countdown) yield COUNTDOWN_FROM - Number(countdown);
+    const number = numberOfKey(key);
+    if (!Number.isNaN(number)) yield number;
   }
 }
 

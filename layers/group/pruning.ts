@@ -1,11 +1,10 @@
 /** Finds the pages that a group has outgrown. Heads stay, as do the members of ended epochs, who signed what is still read. */
-import { currentSince } from '../audit/clean';
+import { currentSince, PAGE_NAME, unusedIn } from '../audit/clean';
 import { GRACE_MS } from '../audit/job';
 import { blobKey } from '../chain/blobs';
-import { isObject, type ObjectInfo } from '../storage/store';
+import { withPrefix } from '../storage/prefixed';
+import type { ObjectInfo } from '../storage/store';
 import { type Epoch, type GroupState, PAGES_PREFIX } from './state';
-
-const PAGE_KEY = new RegExp(`^${PAGES_PREFIX}[0-9a-f]{64}\\.json\\.gz$`);
 
 /** Those that are older than the grace period, and that no head has named during it. Throws if the tree is not whole. */
 export async function unusedPages(state: GroupState, nowMs: number): Promise<ObjectInfo[]> {
@@ -23,11 +22,9 @@ export async function unusedPages(state: GroupState, nowMs: number): Promise<Obj
     }
   }
 
-  const liveKeys = new Set([...live].map((hash) => PAGES_PREFIX + blobKey(hash)));
+  const pages = withPrefix(state.store, PAGES_PREFIX);
   const unused = [];
-  for await (const listed of state.store.list({ prefix: PAGES_PREFIX })) {
-    if (isObject(listed) && PAGE_KEY.test(listed.key) && !liveKeys.has(listed.key) && listed.modifiedMs < sinceMs)
-      unused.push(listed);
-  }
+  for await (const page of unusedIn(pages, PAGE_NAME, new Set([...live].map(blobKey)), sinceMs))
+    unused.push({ ...page, key: PAGES_PREFIX + page.key });
   return unused;
 }
